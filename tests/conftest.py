@@ -1,0 +1,21 @@
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def all_edges():
+    """Enumerates every way to cut the frames into states of the allowed lengths."""
+
+    def enumerate_edges(n_frames, shortest, longest=np.inf):
+        for cuts in combinations_with_replacement(range(n_frames + 1), len(shortest) - 1):
+            edges = np.array([0, *cuts, n_frames])
+            if ((np.diff(edges) >= shortest) & (np.diff(edges) <= longest)).all():
+                yield edges
+
+    return enumerate_edges

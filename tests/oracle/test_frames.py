@@ -1,0 +1,99 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from pystruct_align import best_path
+from pystruct_align.oracle import Chain, best_edges, best_states, frames
+
+
+def exact_cost(cost, states):
+    picked = cost[np.arange(len(cost)), states]
+    return sum(map(Fraction, picked.tolist())) if np.isfinite(picked).all() else np.inf
+
+
+@pytest.mark.parametrize("background", ["optional", "required", "none"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e6), (1, -1e15)])
+def test_equals_enumeration(all_edges, background, dtype, scale, offset):
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        chain = Chain(rng.integers(1, 3 + (background == "none")), background)
+        n_frames = chain.min_frames + rng.integers(0, 4)
+        cost = (rng.normal(size=(n_frames, chain.n_states)) * scale + offset).astype(dtype)
+        cost[rng.random(cost.shape) < 0.1] = np.inf
+        least = min(exact_cost(cost, chain.states(edges)) for edges in all_edges(n_frames, chain.shortest()))
+        if least == np.inf:
+            with pytest.raises(ValueError, match="forbidden"):
+                best_states(lambda a, b, cost=cost: cost[a:b], n_frames, chain)
+        else:
+            states = best_states(lambda a, b, cost=cost: cost[a:b], n_frames, chain)
+            assert (np.diff(chain.edges(states)) >= chain.shortest()).all()
+            assert exact_cost(cost, states) == least
+
+
+@pytest.mark.parametrize(
+    ("dtype", "large"), [(np.float32, 1e8), (np.float32, 3e38), (np.float64, 1e30), (np.float64, -1e300)]
+)
+def test_a_large_cost_does_not_drown_small_ones(dtype, large):
+    assert best_path(np.array([[large, large], [0, 1], [0, 1], [0, 0]], dtype)).tolist() == [0, 0, 0, 1]
+    assert best_path(np.array([[large, 0], [1, 0], [1, 0], [0, 0]], dtype)).tolist() == [0, 1, 1, 1]
+
+
+def test_sums_that_overflow():
+    assert best_path(np.array([[1, 1], [1, 1.5], [1, 1.5], [1, 1]]) * 1e308).tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("with_gaps", [False, True])
+@pytest.mark.parametrize(("n_frames", "n_items"), [(300, 7), (333, 120), (97, 96), (64, 1)])
+def test_checkpoints_and_blocks_agree_with_the_segment_programme(monkeypatch, with_gaps, n_frames, n_items):
+    monkeypatch.setattr(frames, "_BLOCK_CELLS", 500)
+    rng = np.random.default_rng(1)
+    chain = Chain(n_items, "optional" if with_gaps else "none")
+    gap = rng.normal(size=n_frames)
+    table = np.repeat(gap[:, None], chain.n_states, axis=1)
+    table[:, chain.items] = rng.normal(size=(n_frames, n_items))
+    expected = chain.states(best_edges(table, chain.shortest()))
+    assert (best_path(table[:, chain.items], gap if with_gaps else None) == chain.assignment(expected)).all()
+    states = np.empty(n_frames, np.int64)
+    frames.cheapest_states(table, chain.skips, frames.new_rows(n_frames + 1, chain.n_states), states)
+    assert (states == expected).all()
+
+
+def test_right_past_two_to_the_31_cells():
+    n_frames, n_items = 1_100_000, 2_000
+    assert n_frames * n_items > 2**31
+    # Overlapping windows on one vector: frame t is free for item t % n_items alone.
+    free = np.where(np.arange(n_frames + n_items) % n_items == n_items - 1, 0, 1).astype(np.float32)
+    free[: n_frames - n_items] = 1
+    cost = np.lib.stride_tricks.sliding_window_view(free[::-1].copy(), n_items)[:0:-1]
+    y = best_path(cost)
+    assert (y[-n_items:] == np.arange(n_items)).all()
+    assert not y[:-n_items].any()
+
+
+@pytest.mark.parametrize(
+    ("cost", "gap", "cause"),
+    [
+        (np.zeros((3, 5)), None, "3 frames are too few for 5 items"),
+        ([[0, np.nan], [0, 0]], None, "Frame 0 .* NaN"),
+        ([[0, 0], [0, 0], [-np.inf, 0]], None, "Frame 2 .* -inf"),
+        ([[0, np.nan], [0, 0]], [0, 0], "Frame 0 .* NaN"),
+        ([[0, 0], [0, 0]], [0, np.nan], "Frame 1 .* NaN"),
+        ([[0, 0], [np.inf, np.inf], [0, 0]], None, "Frame 1 has every cell forbidden"),
+        ([[np.inf, 0], [0, 0]], None, "Every path"),
+        (np.zeros((0, 2)), None, "empty"),
+        (np.zeros(4), None, "n_frames, n_items"),
+        (np.zeros((4, 2)), np.zeros(3), "background_cost"),
+    ],
+)
+def test_bad_costs_are_refused(cost, gap, cause):
+    with pytest.raises(ValueError, match=cause):
+        best_path(cost, gap)
+
+
+def test_takes_read_only_integer_and_strided_input():
+    cost = np.array([[0, 0, 9], [9, 9, 0]]).T
+    cost.flags.writeable = False
+    assert best_path(cost).tolist() == [0, 0, 1]
+    assert best_path([[5.0]], [0.0]).tolist() == [0]
