@@ -1,0 +1,18 @@
+"""The one place where input is checked."""
+
+from .checks import Stream, check_streams, naming
+from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
+from .times import check_assignment, edge_bounds, to_assignment, to_spans
+
+__all__ = [
+    "ItemEncoder",
+    "NothingToLearnWarning",
+    "Stream",
+    "UnseenLabelWarning",
+    "check_assignment",
+    "check_streams",
+    "edge_bounds",
+    "naming",
+    "to_assignment",
+    "to_spans",
+]

@@ -1,0 +1,178 @@
+"""From the user's ``X`` and ``Y`` to checked streams."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..oracle import Background, Chain
+from .times import check_times
+
+_BLOCK_VALUES = 1 << 21
+_LARGEST_VALUE = 1e100  # Sums of squares must stay finite.
+
+
+@contextmanager
+def naming(index: int) -> Iterator[None]:
+    """Put the stream's position in ``X`` in front of any ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Stream {index}: {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A recording with one script."""
+
+    index: int  # Position in X.
+    recording: int  # Equal for streams that share their frames.
+    source: Any  # The frames as given: an array, or something that becomes one when asked.
+    items: Any  # A tuple of labels, or float64 vectors (n_items, n_dims), dense or CSR.
+    chain: Chain
+    times: np.ndarray | None  # (n_items, 2) whole frames in order, NaN if unknown; None if all are.
+
+    @property
+    def frames(self) -> np.ndarray:
+        """The frames in their own dtype, not copied and not to be modified."""
+        return np.asarray(self.source)
+
+    @property
+    def n_frames(self) -> int:
+        return int(self.source.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.source.shape[1])
+
+    @property
+    def n_items(self) -> int:
+        return self.chain.n_items
+
+    def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Runs of frames that are small enough to copy, each after its first frame's index."""
+        frames, step = self.frames, max(1, _BLOCK_VALUES // self.n_features)
+        for start in range(0, len(frames), step):
+            yield start, frames[start : start + step]
+
+    def check_finite(self) -> None:
+        if self.source.dtype.kind != "f":
+            return
+        for start, block in self.blocks():
+            if block.dtype == np.float16:
+                fine = np.isfinite(block).all()
+            else:
+                fine = float(block.min()) > -_LARGEST_VALUE and float(block.max()) < _LARGEST_VALUE
+            if not fine:
+                frame, feature = np.argwhere(~(abs(block.astype(float)) < _LARGEST_VALUE))[0]
+                raise ValueError(
+                    f"Stream {self.index}: feature {feature} of frame {start + frame} is "
+                    f"{block[frame, feature]}. Features must be finite (no NaN or inf) and below 1e100."
+                )
+
+
+def check_streams(
+    X: Sequence[Any],
+    Y: Sequence[Any] | None = None,
+    *,
+    background: Background = "optional",
+    n_features: int | None = None,
+    scan: bool = True,
+) -> list[Stream]:
+    """Check streams and their time stamps, and raise a ValueError that names the first bad one.
+
+    ``n_features`` is the width that a fitted model needs. With ``scan=False`` no frame is read, and
+    whoever reads them calls :meth:`Stream.check_finite`.
+    """
+    if not hasattr(X, "__len__") or len(X) == 0:
+        raise ValueError("X is empty or not a list. It must be a list of (frames, items) pairs.")
+    if Y is not None and len(Y) != len(X):
+        raise ValueError(f"X has {len(X)} streams but Y has {len(Y)} entries.")
+    Chain(1, background)
+    streams: list[Stream] = []
+    recordings: dict[int, Stream] = {}
+    pairs = list(X)  # Held, so that no id is reused.
+    for index, (x, y) in enumerate(zip(pairs, [None] * len(pairs) if Y is None else Y, strict=True)):
+        with naming(index):
+            if not isinstance(x, tuple | list | np.ndarray) or len(x) != 2:
+                raise ValueError("expected a (frames, items) pair. X is a list of such pairs.")
+            twin = recordings.get(id(x[0]))
+            source, items = twin.source if twin else _check_frames(x[0]), _check_items(x[1])
+            n_frames, width = source.shape
+            n_features = n_features or width
+            if width != n_features:
+                raise ValueError(f"frames have {width} features, where {n_features} are expected.")
+            if streams and describe_items(items) != describe_items(streams[0].items):
+                raise ValueError(
+                    f"items are {describe_items(items)}, but stream 0 has {describe_items(streams[0].items)}."
+                )
+            chain = Chain(len(items) if isinstance(items, tuple) else items.shape[0], background)
+            if n_frames < chain.min_frames:
+                raise ValueError(
+                    f"{n_frames} frames are too few for {chain.n_items} items, "
+                    f"which need {chain.min_frames} with background={background!r}."
+                )
+            times = None if y is None else check_times(y, n_frames, chain.n_items)
+        streams.append(
+            Stream(index, twin.recording if twin else len(recordings), source, items, chain, times)
+        )
+        if not twin:
+            recordings[id(x[0])] = streams[-1]
+            if scan:
+                streams[-1].check_finite()
+    return streams
+
+
+def describe_items(items: Any) -> str:
+    return "labels" if isinstance(items, tuple) else f"vectors of {items.shape[1]} dimensions"
+
+
+def _check_frames(frames: Any) -> Any:
+    if sparse.issparse(frames):
+        raise ValueError("frames must be dense. Call .toarray() on them.")
+    if not (isinstance(getattr(frames, "dtype", None), np.dtype) and hasattr(frames, "__array__")):
+        frames = np.asarray(frames)
+    if len(frames.shape) != 2 or frames.shape[1] == 0:
+        raise ValueError(f"frames must have shape (n_frames, n_features), not {frames.shape}.")
+    if frames.dtype.kind not in "fiub":
+        raise ValueError(f"frames must be real numbers, not {frames.dtype}.")
+    if np.ma.is_masked(frames):
+        raise ValueError("frames have masked values. Fill them in first.")
+    return frames
+
+
+def _check_items(items: Any) -> Any:
+    if isinstance(items, str | bytes | set | dict) or not hasattr(items, "__len__"):
+        raise ValueError(
+            f"items must be a sequence of labels or an array of vectors, not {type(items).__name__}."
+        )
+    if not sparse.issparse(items):
+        items = np.asarray(items, dtype=None if hasattr(items, "dtype") else object)
+    if 0 in items.shape:
+        raise ValueError("the script is empty.")
+    if items.ndim == 1 and not sparse.issparse(items):
+        return tuple(label if type(label) in (int, str) else _check_label(label) for label in items.tolist())
+    if items.dtype == object:
+        items = np.array(items.tolist())
+    if items.ndim != 2 or items.dtype.kind not in "fiub":
+        raise ValueError(
+            f"item vectors must be real, of shape (n_items, n_dims), not {items.dtype} {items.shape}."
+        )
+    vectors = (
+        sparse.csr_array(items, dtype=float, copy=True) if sparse.issparse(items) else items.astype(float)
+    )
+    if not (abs(vectors.data if sparse.issparse(vectors) else vectors) < _LARGEST_VALUE).all():
+        raise ValueError("item vectors must be finite (no NaN or inf) and below 1e100.")
+    return vectors
+
+
+def _check_label(label: Any) -> int | str:
+    if isinstance(label, str):
+        return str(label)
+    if isinstance(label, Real) and float(label).is_integer():
+        return int(label)  # type: ignore[call-overload]
+    raise ValueError(f"labels must be integers or strings, not {label!r}. Vectors go in a 2-d array.")

@@ -1,0 +1,83 @@
+"""Items as vectors, whether they were given as labels or as vectors."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .checks import Stream, describe_items
+
+
+class NothingToLearnWarning(UserWarning):
+    """No label or word occurs twice, so nothing ties the frames to the scripts."""
+
+
+class UnseenLabelWarning(UserWarning):
+    """A script holds a label that the model was not fitted on."""
+
+
+@dataclass(frozen=True)
+class ItemEncoder:
+    """Turns labels into indicator vectors, and lets vectors of the right width through."""
+
+    labels: tuple[int | str, ...] | None  # In the order of the dimensions; None for vectors.
+    n_dims: int
+
+    @classmethod
+    def fit(cls, streams: Sequence[Stream]) -> "ItemEncoder":
+        if not isinstance(streams[0].items, tuple):
+            return cls(None, streams[0].items.shape[1])
+        labels = {label for stream in streams for label in stream.items}
+        return cls(tuple(sorted(labels, key=lambda label: (isinstance(label, str), label))), len(labels))
+
+    @cached_property
+    def _dimension(self) -> dict[int | str, int]:
+        return {label: dimension for dimension, label in enumerate(self.labels or ())}
+
+    def codes(self, stream: Stream) -> np.ndarray:
+        """Each label's dimension, or -1 if it is unseen."""
+        return np.array([self._dimension.get(label, -1) for label in stream.items])
+
+    def transform(self, stream: Stream) -> Any:
+        """The script as (n_items, n_dims) vectors, dense or CSR. An unseen label is the zero vector."""
+        if self.labels is None:
+            return stream.items
+        codes = self.codes(stream)
+        seen = codes >= 0
+        parts = np.ones(seen.sum()), codes[seen], np.concatenate([[0], np.cumsum(seen)])
+        return sparse.csr_array(parts, shape=(len(codes), self.n_dims))
+
+    def check(self, streams: Sequence[Stream]) -> None:
+        """Refuse new streams whose items are of another kind, and warn of unseen labels."""
+        expected = "labels" if self.labels is not None else f"vectors of {self.n_dims} dimensions"
+        if (found := describe_items(streams[0].items)) != expected:
+            raise ValueError(f"Stream {streams[0].index}: items are {found}, but the model has {expected}.")
+        if self.labels is None:
+            return
+        unseen = {label: s.index for s in streams for label in s.items if label not in self._dimension}
+        if unseen:
+            named = ", ".join(f"{label!r} (stream {index})" for label, index in list(unseen.items())[:5])
+            warnings.warn(
+                f"{len(unseen)} label(s) unseen in fit are placed by the order and the priors alone: {named}.",
+                UnseenLabelWarning,
+                stacklevel=3,
+            )
+
+    def warn_if_nothing_repeats(self, streams: Sequence[Stream]) -> None:
+        """Warn unless some label, or some dimension of the vectors, is used by two items."""
+        if self.labels is not None:
+            repeats = self.n_dims < sum(stream.n_items for stream in streams)
+        else:
+            repeats = np.max(sum((stream.items != 0).sum(axis=0) for stream in streams)) > 1
+        if not repeats:
+            warnings.warn(
+                "No label or word repeats in the scripts, so there is nothing to learn from and the result is "
+                "a guess. Add recordings that share labels, or pass sentences as vectors (a bag of words, "
+                "from pystruct_align.features) and not as labels.",
+                NothingToLearnWarning,
+                stacklevel=3,
+            )
