@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator, TransformerMixin
 
 
-class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Transformer(TransformerMixin, BaseEstimator):
     """A scikit-learn transformer whose state can be stored without pickle."""
 
     #: Attributes set by ``fit``: JSON values or numeric arrays.

@@ -71,6 +71,8 @@ def read_pictures(path: PathLike, *, interval: float, area: int, start: float = 
         end = 0.0
         for time, stop, frame in _frames(container, stream, path):
             end = max(end, stop)
+            if held is not None and time < held.start - _TOLERANCE:
+                raise _damaged(path, f"its time stamps run backward at {end:.1f} s")
             if stop <= start or (held is not None and time < held.start + interval):
                 continue
             if held is None:

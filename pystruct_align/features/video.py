@@ -24,6 +24,7 @@ Span = tuple[float, float, np.ndarray]
 # Raise this when the same settings come to give other numbers, so that old caches are passed over.
 _CACHE_VERSION = 1
 _SHORTEST_STEP = 0.001
+_MOST_ROWS = 2_000_000
 
 
 class VideoFeatures(NamedTuple):
@@ -128,7 +129,14 @@ class VideoTransformer(Transformer):
         if isinstance(paths, str | Path):
             raise ValueError(f"Pass a list of video files, such as [{str(paths)!r}].")
         self.check_windows()
-        return [probe(path).duration for path in paths]
+        durations = [probe(path).duration for path in paths]
+        for path, duration in zip(paths, durations, strict=True):
+            if duration / self.step > _MOST_ROWS:
+                raise ValueError(
+                    f"{path}: {duration:.0f} s in steps of {self.step} s is over {_MOST_ROWS:,} rows. "
+                    "Choose a longer step."
+                )
+        return durations
 
     def _key(self, *content: object) -> str:
         return joblib.hash((_CACHE_VERSION, type(self).__name__, content))
