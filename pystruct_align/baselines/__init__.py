@@ -1,0 +1,6 @@
+"""Rivals to measure against, with the same ``fit``, ``predict`` and ``score`` as the estimators."""
+
+from .blind import Diagonal, RandomAssignment
+from .chain_crf import ChainCRFBaseline
+
+__all__ = ["ChainCRFBaseline", "Diagonal", "RandomAssignment"]

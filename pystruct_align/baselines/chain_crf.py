@@ -1,0 +1,150 @@
+"""PyStruct's ChainCRF, trained to label frames and then made to align."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from ..extras import require
+from ..oracle import Background, best_states
+from ..oracle.spans import best_spans
+from ..streams import ItemEncoder, Stream, check_streams, to_assignment
+from .base import Baseline, frank_wolfe
+
+_VECTOR_CLASSES = 48
+_MAX_TABLE_BYTES = 4e9
+
+
+class ChainCRFBaseline(Baseline):
+    """PyStruct's ChainCRF on standardised frames, with a state per label and one for background.
+
+    Item vectors are first grouped by k-means into at most 48 labels. A label that training lacks
+    gets the mean weights of the others.
+
+    Parameters
+    ----------
+    forced : bool
+        If True, decoding follows the script, with the chain's own weights: the fair rival. If False,
+        the chain labels the frames without the script, and ``predict`` gives the assignment that
+        agrees with most of those labels.
+    C, max_iter, random_state
+        Passed to FrankWolfeSSVM.
+    background : {"optional", "required", "none"}
+
+    Attributes
+    ----------
+    learner_ : pystruct.learners.FrankWolfeSSVM
+        State 0 of its chain is the background, and the labels follow in sorted order.
+    """
+
+    def __init__(
+        self,
+        *,
+        forced: bool = True,
+        C: float = 0.01,
+        max_iter: int = 30,
+        background: Background = "optional",
+        random_state: Any = 0,
+    ) -> None:
+        self.forced = forced
+        self.C = C
+        self.max_iter = max_iter
+        self.background = background
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[Any], Y: Sequence[Any]) -> Self:
+        """Train on the streams whose times are all known."""
+        models = require("pystruct.models", "pystruct")
+        streams = check_streams(X, Y, background=self.background)
+        timed = {s: s.times for s in streams if s.times is not None and not np.isnan(s.times).any()}
+        if not timed:
+            raise ValueError("ChainCRF needs at least one stream with a time for every item.")
+        streams = list(timed)
+        self.encoder_ = ItemEncoder.fit(streams)
+        self.groups_ = None if self.encoder_.labels else _group(streams, self.random_state)
+        n_states = 1 + (self.groups_.n_clusters if self.groups_ else self.encoder_.n_dims)
+        _check_room(streams, n_states)
+        self.scaler_ = StandardScaler()
+        for stream in streams:
+            self.scaler_.partial_fit(stream.frames.astype(float))
+        self.learner_ = frank_wolfe(
+            models.ChainCRF(n_states=n_states, n_features=streams[0].n_features + 1),
+            [self._features(stream) for stream in streams],
+            [np.append(self._states(s), 0)[to_assignment(times, s.n_frames)] for s, times in timed.items()],
+            initialize=False,  # It would refuse a state that no frame has.
+            C=self.C,
+            max_iter=self.max_iter,
+            random_state=self.random_state,
+        )
+        return self
+
+    def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
+        """An assignment of shape (n_frames,) for each stream."""
+        check_is_fitted(self, "learner_")
+        streams = check_streams(X, background=self.background, n_features=self.scaler_.n_features_in_)
+        self.encoder_.check(streams)
+        _check_room(streams, self.learner_.model.n_states)
+        return [self._force(stream) if self.forced else self._match(stream) for stream in streams]
+
+    def _match(self, stream: Stream) -> np.ndarray:
+        labelled = self.learner_.predict([self._features(stream)])[0]
+        states = stream.chain.per_state(self._states(stream), 0)
+        path = best_states(lambda a, b: labelled[a:b, None] != states, stream.n_frames, stream.chain)
+        return stream.chain.assignment(path)
+
+    def _force(self, stream: Stream) -> np.ndarray:
+        n_states = self.learner_.model.n_states
+        unary, pairwise = (part.reshape(n_states, -1) for part in np.split(self.learner_.w, [-(n_states**2)]))
+        # One more state, for unseen labels, is the mean of the labels' states.
+        extend = np.vstack([np.eye(n_states), (np.arange(n_states) > 0) / (n_states - 1)])
+        stay = extend @ np.diag(pairwise)
+        unary, pairwise = extend @ unary, extend @ pairwise @ extend.T
+        states = self._states(stream)
+
+        # Every frame is paid as a stay in its state. What is left depends only on which gaps are used.
+        running = np.zeros((stream.n_items, stream.n_frames + 1))
+        np.cumsum((unary[states] - unary[0]) @ self._features(stream).T, axis=1, out=running[:, 1:])
+        lines = np.zeros((stream.n_items, 1, 2))
+        lines[:, 0, 1] = stay[states] - stay[0]
+        gap_scores = np.append(pairwise[0, states], 0) + np.append(0, pairwise[states, 0]) - stay[0]
+        gap_scores[1:-1] -= pairwise[states[:-1], states[1:]]
+        spans = best_spans(stream.chain, -running, running, np.array([1]), lines, gap_scores=gap_scores)
+        return to_assignment(spans, stream.n_frames)
+
+    def _features(self, stream: Stream) -> np.ndarray:
+        frames = (stream.frames - self.scaler_.mean_) / self.scaler_.scale_
+        return np.column_stack([frames, np.ones(stream.n_frames)])
+
+    def _states(self, stream: Stream) -> np.ndarray:
+        """Each item's state in the chain, or -1 for an unseen label."""
+        codes = self.groups_.predict(_vectors([stream])) if self.groups_ else self.encoder_.codes(stream)
+        return np.where(codes < 0, -1, codes + 1)
+
+
+def _vectors(streams: Sequence[Stream]) -> Any:
+    rows = sparse.vstack([sparse.csr_array(stream.items) for stream in streams], format="csr")
+    return sparse.csr_matrix((rows.data, rows.indices, rows.indptr), rows.shape)  # With 32-bit indices.
+
+
+def _group(streams: Sequence[Stream], random_state: Any) -> KMeans:
+    vectors = _vectors(streams)
+    # Distinct vectors have distinct products with a random one.
+    products = vectors @ np.random.default_rng(0).normal(size=vectors.shape[1])
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return KMeans(min(len(np.unique(products)), _VECTOR_CLASSES), random_state=random_state).fit(vectors)
+
+
+def _check_room(streams: Sequence[Stream], n_states: int) -> None:
+    for stream in streams:
+        # ChainCRF makes two copies of its transitions for every frame.
+        if (needed := 16 * stream.n_frames * (n_states**2 + stream.n_items)) > _MAX_TABLE_BYTES:
+            raise ValueError(
+                f"Stream {stream.index}: ChainCRF needs {needed / 1e9:.1f} GB for {stream.n_frames} frames "
+                f"and {n_states - 1} labels. Use shorter streams or fewer labels, or pass items as vectors."
+            )
