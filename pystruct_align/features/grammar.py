@@ -147,10 +147,14 @@ def _parser() -> Any:
 
 
 def _parse(lines: list[str]) -> list[Any]:
-    distinct = list(dict.fromkeys(lines))
-    parsed = dict(
-        zip(distinct, _parser().pipe(" ".join(line.split()) or "." for line in distinct), strict=True)
-    )
+    texts = {line: " ".join(line.split()) or "." for line in lines}
+    parsed = dict(zip(texts, _parser().pipe(texts.values()), strict=True))
+    # The parser reads orders such as "Peel carrots" as noun phrases, until they are given a subject.
+    verbless = [line for line, words in parsed.items() if not any(word.pos_ == "VERB" for word in words)]
+    orders = _parser().pipe(f"They {texts[line][0].lower()}{texts[line][1:]}" for line in verbless)
+    for line, words in zip(verbless, orders, strict=True):
+        if (words[1].pos_, words[1].dep_) == ("VERB", "ROOT"):
+            parsed[line] = words[1:]
     return [parsed[line] for line in lines]
 
 

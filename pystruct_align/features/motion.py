@@ -4,29 +4,79 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..extras import require
 from .decoding import Picture
 from .flow import N_DIRECTIONS, gradient, polar, with_flow
 from .video import Span, VideoTransformer
 
+_GRID = 3
+# Speeds are in pixels a second on the small picture, sorted into octaves from the slowest that counts.
+_SLOWEST, _N_OCTAVES, _BRISK = 4, 6, 32
+
 
 class MotionHistograms(VideoTransformer):
-    """Histograms of optical flow, edges and colour."""
+    """Square roots of histograms of optical flow, edges and colour, on small pictures.
+
+    The camera's own motion is measured apart, so that hand-held video looks like video from a tripod.
+
+    Parameters
+    ----------
+    window : float, optional
+        Seconds of video averaged into a row, centred on it. By default, two steps.
+    step : float
+        Seconds from one row to the next.
+    device : str
+        Where PyTorch runs an :class:`ImageModel`, such as "cuda" or "mps". Other features use the CPU.
+    cache : path, optional
+        A folder for the results. Without it they are held in memory.
+    """
 
     _interval = 0.075
     _area = 160 * 120
 
     def _describe(self, pictures: Iterator[Picture]) -> Iterator[Span]:
-        for picture, grey, flow in with_flow(pictures):
-            velocity = flow / np.float32(max(picture.stop - picture.start, self._interval))
-            speed, direction = polar(velocity[..., 0], velocity[..., 1])
-            octave = np.clip(np.log2(speed / 2 + 1e-3), 0, 6).astype(np.int32)
-            moving = np.bincount((octave * N_DIRECTIONS + direction).ravel(), minlength=7 * N_DIRECTIONS)
-            strength, direction = polar(*gradient(grey))
-            edges = np.bincount(direction.ravel(), strength.ravel() / 255, N_DIRECTIONS)
-            colours = np.bincount(
-                ((picture.image >> 6) @ np.array([16, 4, 1], np.uint8)).ravel(), minlength=64
-            )
-            yield picture.start, picture.stop, np.concatenate([moving, edges, colours]) / grey.size
+        for (start, stop, image), grey, flow in with_flow(pictures):
+            velocity = flow / np.float32(max(stop - start, self._interval))
+            yield start, stop, np.concatenate(_histograms(image, grey, velocity), dtype=np.float32)
 
     def _finish(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(mean)
+
+
+def _histograms(image: np.ndarray, grey: np.ndarray, velocity: np.ndarray) -> list[np.ndarray]:
+    cv2 = require("cv2", "video")
+    height, width = grey.shape
+    cell = (np.arange(height) * _GRID // height)[:, None] * _GRID + np.arange(width) * _GRID // width
+
+    def histogram(bins: np.ndarray, n_bins: int, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(bins.ravel(), weights.ravel(), n_bins) / grey.size
+
+    contrast, edge = polar(*gradient(grey))
+    contrast /= 255
+    flows = cv2.split(velocity)
+    camera = np.array([_typical(component) for component in flows])
+    speed, heading = polar(flows[0] - camera[0], flows[1] - camera[1])
+    octave = np.log2(np.clip(speed / _SLOWEST, 1, 2 ** (_N_OCTAVES - 1))).astype(np.int32)
+    # Flow can be trusted only where there is contrast.
+    moving = contrast * (speed > _SLOWEST)
+    activity = moving * np.minimum(speed / _BRISK, 1)
+    boundaries = [polar(*gradient(component)) for component in flows]
+    # Hues are taken against the picture's typical colour, which discounts the lighting.
+    _, red, blue = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
+    saturation, hue = polar(red - _typical(red), blue - _typical(blue))
+    n_orientations = N_DIRECTIONS // 2
+    return [
+        histogram(octave * N_DIRECTIONS + heading, _N_OCTAVES * N_DIRECTIONS, moving),
+        *(histogram(direction, N_DIRECTIONS, change) / _BRISK for change, direction in boundaries),
+        histogram(cell, _GRID**2, activity),
+        histogram(edge, N_DIRECTIONS, activity),
+        histogram(hue, N_DIRECTIONS, activity * saturation) / 64,
+        np.maximum([*camera, *-camera], 0) / 10_000,
+        histogram(cell * n_orientations + edge % n_orientations, _GRID**2 * n_orientations, contrast),
+        histogram(hue, N_DIRECTIONS, saturation) / 255,
+        cv2.resize(image.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA).ravel() / 2550,
+    ]
+
+
+def _typical(values: np.ndarray) -> np.float32:
+    return np.float32(np.median(values[::4, ::4]))

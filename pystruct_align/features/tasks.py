@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .decoding import PathLike, Picture
 
@@ -41,7 +42,8 @@ def run_tasks(
     """Return ``task(path, duration, monitor)`` for each path. An error or Ctrl-C stops the other tasks."""
     monitors = [Monitor() for _ in paths]
     futures: list[Any] = []
-    with ExitStack() as stack:
+    # The tasks fill the cores already, and BLAS's threads would only spin beside them.
+    with threadpool_limits(1, "blas"), ExitStack() as stack:
         executor = executor or stack.enter_context(ThreadPoolExecutor(1))
         try:
             for path, duration, monitor in zip(paths, durations, monitors, strict=True):

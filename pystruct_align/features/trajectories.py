@@ -93,10 +93,10 @@ class DenseTrajectories(VideoTransformer):
 
     def _sample(self, path: Path, duration: float, monitor: Monitor, *, n_clips: int) -> np.ndarray:
         rng = np.random.default_rng(0)
-        n_clips = min(n_clips, int(duration / 2) + 1)
+        n_clips = min(n_clips, int(duration / 4) + 1)
         sample = [np.empty((0, _N_DIMS), np.float32)]
-        for start in np.arange(n_clips) * duration / n_clips:
-            clip = islice(self._pictures(path, monitor, start), _CLIP_PICTURES)
+        for middle in (np.arange(n_clips) + 0.5) * duration / n_clips:
+            clip = islice(self._pictures(path, monitor, max(middle - 0.6, 0)), _CLIP_PICTURES)
             found = np.concatenate([sample[0], *(descriptors for _, descriptors in _trajectories(clip))])
             sample.append(rng.permutation(found)[:_CLIP_TRAJECTORIES])
         return np.concatenate(sample)

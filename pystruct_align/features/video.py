@@ -45,16 +45,7 @@ class VideoFeatures(NamedTuple):
 class VideoTransformer(Transformer):
     """Base of the video features. A subclass turns a stream of pictures into a stream of vectors.
 
-    Parameters
-    ----------
-    window : float, optional
-        Seconds of video averaged into a row, centred on it. By default, two steps.
-    step : float
-        Seconds from one row to the next.
-    device : str
-        Where PyTorch runs an image model, such as "cuda" or "mps". The other features use the CPU.
-    cache : path, optional
-        A folder for the results. Without it they are held in memory.
+    The parameters are described in :class:`MotionHistograms`.
     """
 
     #: The least time between the pictures that are looked at, and their size in pixels.
