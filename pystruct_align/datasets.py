@@ -43,7 +43,7 @@ def make_digit_strips(
     order = rng.permutation(len(digits.images))
     X, Y, used = [], [], 0
     for _ in range(n_streams):
-        n_items = rng.integers(4, 10)
+        n_items = int(rng.integers(4, 10))
         chosen = order.take(np.arange(used, used + n_items), mode="wrap")
         used += n_items
         # Gaps and digits alternate, starting and ending with a gap.

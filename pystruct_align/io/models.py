@@ -45,7 +45,8 @@ def save_model(
     frame_rate : float, optional
         Frames a second of the training data, since the aligner counts durations in frames.
     """
-    parts, arrays = {}, {}
+    parts = {}
+    arrays: dict[str, np.ndarray] = {}
     for role, part in {"aligner": aligner, "text": text, "video": video}.items():
         if part is not None:
             state = part.get_state()
