@@ -1,5 +1,6 @@
 """Reading text, and writing files that are whole or absent."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -32,6 +33,11 @@ def read_text(path: Path) -> str:
             "Remove it, or save the file as plain UTF-8 text."
         )
     return text
+
+
+def checksum(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

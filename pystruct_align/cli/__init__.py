@@ -1,0 +1,168 @@
+"""The ``pystruct-align`` command. Each command imports its work when run, so that --help is quick."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import __version__
+from .terminal import plain_messages
+
+__all__ = ["main"]
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+_FORMAT = click.Choice(["srt", "vtt", "csv", "json", "textgrid"], case_sensitive=False)
+_BACKGROUND = click.Choice(["optional", "required", "none"])
+
+
+def _seconds(value: str) -> float:
+    if re.fullmatch(r"\d{0,7}\.?\d{1,9}", value) and float(value) > 0:
+        return float(value)
+    raise ValueError(f"{value!r} is not a positive number of seconds, such as 2.5.")
+
+
+def _frame_rate(value: str) -> Fraction:
+    if re.fullmatch(r"\d*\.?\d+(/\d*\.?\d+)?", value):
+        frames, _, seconds = value.partition("/")
+        if Fraction(seconds or 1) and 0.001 <= (rate := Fraction(frames) / Fraction(seconds or 1)) <= 1e6:
+            return rate
+    raise ValueError(f"{value!r} is not a rate such as 25, 29.97 or 30000/1001, from 0.001 to 1000000.")
+
+
+def _option(name: str, type: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
+    return click.option(*name.split(), type=type, help=help, metavar=metavar, show_default=True, **more)
+
+
+def _input_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add what ``align`` and ``compare`` share: the fields of ``corpus.Inputs``."""
+    texts = "words (default), labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
+    options = [
+        click.argument("folder", type=_FOLDER),
+        _option("--fps", _frame_rate, "Rows a second of .npy files, such as 25 or 30000/1001.", "RATE"),
+        _option("--script", _FILE, "One script for all recordings."),
+        _option("--times", _FOLDER, "Known times, as NAME.srt, .vtt, .csv, .tsv, .json or .TextGrid."),
+        _option("--text", str, f"Text features: {texts}.", "NAME"),
+        _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
+        _option("--window", _seconds, "Stretch of video that a row of features describes.", "SECONDS"),
+        _option("--step", _seconds, "Time from one row of video features to the next.", "SECONDS"),
+        _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
+        _option("--cache", _NEW_FOLDER, "Where video features are kept between runs."),
+        _option("--background", _BACKGROUND, "Time between lines is optional by default."),
+        _option("-j --jobs", click.IntRange(1), "Threads; by default, one a core.", "N"),
+        _option("--scheduler", str, "Run on the Dask cluster at this address.", "ADDRESS"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="pystruct-align")
+def main() -> None:
+    """Find when each line of a script happens in a recording.
+
+    \b
+    Examples:
+      pystruct-align demo
+      pystruct-align align videos/ -o out/
+      pystruct-align score out/ truth/
+    """
+
+
+@main.command()
+@_option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True)
+@_option("--format", _FORMAT, "Format of the results.", default="srt")
+@_input_options
+@_option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS")
+@_option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS")
+@_option("--allow-missing", bool, "Report lines that never happen as missing.", is_flag=True)
+@_option("--save-model", _NEW_FILE, "Save what was learned to this file.")
+@_option("--model", _FILE, "Apply a saved model, and learn nothing.")
+@_option("--overwrite", bool, "Replace files that you wrote or edited (never an input).", is_flag=True)
+def align(**options: Any) -> None:
+    """Give every line of every script a start and an end.
+
+    FOLDER pairs each video (NAME.mp4) or feature matrix (NAME.npy, a row a frame) with NAME.txt, which
+    says in order what happens, one thing a line. Recordings that share words teach each other, so
+    align them together. Results go to OUTPUT/NAME.FORMAT, with a page to review them, alignment.html.
+
+    \b
+    Examples:
+      pystruct-align align videos/ -o out/
+      pystruct-align align features/ -o out/ --fps 30000/1001 --format json
+      pystruct-align align videos/ -o out/ --script steps.txt --allow-missing
+      pystruct-align align videos/ -o out/ --times known/ --save-model kitchen.model
+      pystruct-align align new/ -o out/ --model kitchen.model
+    """
+    if options["model"]:
+        for name in ("text", "video", "window", "step", "background", "save_model"):
+            if options[name] is not None:
+                raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
+    if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
+        raise click.UsageError("--min-duration is longer than --max-duration.")
+    with plain_messages():
+        from .alignment import run_align
+
+        run_align(**options)
+
+
+@main.command()
+@click.argument("results", type=click.Path(exists=True, path_type=Path))
+@click.argument("truth", type=click.Path(exists=True, path_type=Path))
+@_option("--format", _FORMAT, "Which results to score, if there are several formats.")
+def score(results: Path, truth: Path, format: str | None) -> None:
+    """Compare results with true times.
+
+    RESULTS and TRUTH are two files, or two folders whose files pair by name, in any format that
+    align writes. Every line that TRUTH times is scored; a missing one scores 0.
+
+    \b
+    Example:
+      pystruct-align score out/ truth/
+    """
+    with plain_messages():
+        from .evaluation import run_score
+
+        run_score(results, truth, format)
+
+
+@main.command()
+@_input_options
+@_option("--timed-fraction", click.FloatRange(0, 1, max_open=True), "Share to train on.", default=0.5)
+@_option("--splits", click.IntRange(1), "Number of random splits.", "N", default=5)
+@_option("--method methods", str, "Run only this method; may be repeated.", "NAME", multiple=True)
+def compare(**options: Any) -> None:
+    """Score every method on recordings whose times are known.
+
+    FOLDER is laid out as for align, and --times gives the truth. ChainCRF and the ordered model
+    need PyStruct.
+
+    \b
+    Example:
+      pystruct-align compare features/ --fps 25 --times truth/ --text labels
+    """
+    if options["times"] is None:
+        raise click.UsageError("Missing option '--times', the folder of true times.")
+    with plain_messages():
+        from .evaluation import run_compare
+
+        run_compare(**options)
+
+
+@main.command()
+@_option("--plot", _NEW_FILE, "Draw a strip to this new file, such as demo.png.")
+def demo(plot: Path | None) -> None:
+    """Place digit names along strips of real handwriting.
+
+    Needs no files and no download.
+    """
+    with plain_messages():
+        from .evaluation import run_demo
+
+        run_demo(plot)

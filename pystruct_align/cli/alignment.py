@@ -1,0 +1,122 @@
+"""The ``align`` command."""
+
+import sys
+import warnings
+from math import isclose
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from scipy import sparse
+
+from .. import io
+from ..aligner import Aligner
+from ..features import text_transformer
+from ..io.cues import DOUBTFUL
+from ..io.page import clock
+from ..streams import NothingToLearnWarning
+from .corpus import Corpus, Inputs, naming_files
+from .outputs import OutputFolder
+from .recordings import Recording
+from .terminal import Problems, count, warn
+
+_FEW_LINES = 500  # beyond this, words are bound to recur
+_ALIKE = 0.2  # the tf-idf cosine of lines that share a telling word; "the" alone gives about 0.1
+_LISTED = 5
+
+
+def run_align(
+    output: Path,
+    format: str,
+    allow_missing: bool,
+    save_model: Path | None,
+    model: Path | None,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    inputs, folder, problems, saved = Inputs(**options), OutputFolder(output), Problems(), None
+    inputs.cache = inputs.cache or folder.workspace / "features"
+    with problems.catch():
+        saved = io.load_model(model) if model else None
+    corpus = Corpus(inputs, problems, saved)
+    recordings = corpus.recordings
+    targets = [output / f"{recording.source.stem}.{format}" for recording in recordings]
+    page = output / "alignment.html"
+    read = [model] + [path for r in recordings for path in (r.source, r.video, r.script, r.times)]
+    folder.check([*targets, page, *filter(None, [save_model])], filter(None, read), overwrite, problems)
+    caution = None
+    if not model and all(corpus.scripts):
+        with problems.catch():
+            caution = _check_enough_to_learn(corpus)
+    problems.stop_if_any()
+
+    if saved and saved.frame_rate and not isclose(saved.frame_rate, corpus.frame_rate, rel_tol=0.05):
+        warn(f"{model} learned durations at {saved.frame_rate:g} frames a second, not {corpus.frame_rate:g}.")
+    X, Y = corpus.streams()
+    aligner = saved.aligner if saved else Aligner(background=corpus.background)
+    aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
+    aligner.set_params(**{"min_duration": None, "max_duration": None} | corpus.duration_limits())
+    aligner.set_params(allow_missing=allow_missing)
+    with naming_files(recordings), warnings.catch_warnings():
+        warnings.simplefilter("ignore", NothingToLearnWarning)  # judged above
+        alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_
+
+    results = [(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
+    for target, (recording, cues) in zip(targets, results, strict=True):
+        folder.write(target, io.format_cues(cues, format, recording.edges[-1]))
+    folder.write(page, io.format_page([(r.source.stem, r.video, r.duration, c) for r, c in results], output))
+    if save_model:
+        save_model.parent.mkdir(parents=True, exist_ok=True)
+        io.save_model(save_model, aligner, text=corpus.text, video=corpus.video, frame_rate=corpus.frame_rate)
+        folder.adopt(save_model)
+    _summarise(results)
+    click.echo(f"\nResults: {output / f'*.{format}'}\nReview:  {page}")
+    if save_model:
+        click.echo(f"Model:   {save_model}")
+    if caution:
+        warn(caution)
+
+
+def _check_enough_to_learn(corpus: Corpus) -> str | None:
+    """Refuse scripts in which no line is like another, and return a caution if few are."""
+    untimed = np.concatenate([np.isnan(recording.known).any(axis=1) for recording in corpus.recordings])
+    if not untimed.any():
+        return None
+    lines = [line for script in corpus.scripts for line in script]
+    if corpus.inputs.text == "labels":
+        _, which, repeats = np.unique(lines, return_inverse=True, return_counts=True)
+        supported = repeats[which] > 1
+    elif len(lines) <= _FEW_LINES:
+        vectors = sparse.vstack(text_transformer("words").fit([lines]).transform([lines]))
+        supported = ((vectors @ vectors.T).toarray() >= _ALIKE).sum(axis=1) > 1
+    else:
+        supported = np.ones(len(lines), dtype=bool)
+    cure = "Add recordings whose scripts share words with these, or apply a saved model with --model."
+    if not supported[untimed].any():
+        raise ValueError(
+            f"{corpus.inputs.folder}: too little data to learn from. No line to be placed repeats another's "
+            f"telling words, so any times would be a guess. {cure}"
+        )
+    if len(corpus.recordings) == 1:
+        return f"one recording is little data to learn from, so these times may be a guess. {cure}"
+    if supported[untimed].mean() < 0.5:
+        return f"most lines are like no other, which is little to learn from: their times are a guess. {cure}"
+    return None
+
+
+def _summarise(results: list[tuple[Recording, list[io.Cue]]]) -> None:
+    rows = [(cue, f"{r.source.stem}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)]
+    placed = sorted((row for row in rows if row[0].timed), key=lambda row: row[0].confidence)
+    missing = [row for row in rows if not row[0].timed]
+    doubtful = sum(cue.confidence < DOUBTFUL for cue, _ in placed)
+    kind = "video" if results[0][0].is_video else ".npy file"
+    click.echo(f"Placed {count(len(placed), 'line')} in {count(len(results), kind)}; {doubtful:,} doubtful.")
+    if unsure := [row for row in placed[:_LISTED] if row[0].confidence < 1]:
+        click.echo("\nLeast confident:")
+        for cue, where in unsure:
+            click.echo(f"  {cue.confidence:4.0%}  {where}, at {clock(cue.start)}: {cue.text}")
+    if missing:
+        click.echo(f"\n{count(len(missing), 'line')} missing (the page lists all):")
+        for cue, where in missing[: 4 * _LISTED]:
+            click.echo(f"  {where}: {cue.text}")

@@ -1,0 +1,178 @@
+"""From a folder to the estimators' ``X`` and ``Y``: every quick check first, then the long work."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil, floor, inf
+from pathlib import Path
+from statistics import mode
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..features import text_transformer, video_transformer
+from ..io import SavedModel
+from ..io.files import checksum
+from ..io.scripts import wording
+from ..shards import executor
+from ..streams import check_streams, edge_bounds
+from .recordings import Recording, find_recordings
+from .terminal import Problems, count
+
+
+@dataclass
+class Inputs:
+    """The options that say what to read, and how to turn it into streams."""
+
+    folder: Path
+    fps: Fraction | None
+    script: Path | None
+    times: Path | None
+    text: str | None
+    video: str | None
+    window: float | None
+    step: float | None
+    device: str
+    cache: Path | None
+    background: Any
+    jobs: int | None
+    scheduler: str | None
+    min_duration: float | None = None
+    max_duration: float | None = None
+
+
+class Corpus:
+    """The recordings of a folder, with the transformers that describe them."""
+
+    def __init__(self, inputs: Inputs, problems: Problems, model: SavedModel | None = None) -> None:
+        """Read and check all that is quick to, and add what is wrong to ``problems``."""
+        self.inputs, self.model = inputs, model
+        self.recordings = find_recordings(inputs.folder, inputs.fps, inputs.script, inputs.times, problems)
+        self.scripts = [[wording(line) for line in recording.lines] for recording in self.recordings]
+        self.background: Any = model.aligner.background if model else inputs.background or "optional"
+        self.text: Any = model.text if model else None
+        self.video: Any = model.video if model else None
+        with problems.catch():
+            self._choose_text()
+        with problems.catch():
+            self._choose_video()
+        if inputs.scheduler:
+            with problems.catch(), executor(scheduler=inputs.scheduler):
+                pass
+        widths = [recording.frames.shape[1] for recording in self.recordings if recording.frames is not None]
+        width = model.aligner.n_features_in_ if model else mode(widths or [0])
+        for recording in self.recordings:
+            with problems.catch():
+                self._check(recording, width)
+
+    @property
+    def frame_rate(self) -> float:
+        return float(1 / self.video.step if self.video else self.inputs.fps or 1)
+
+    def duration_limits(self) -> dict[str, int]:
+        """The limits that were given, as the aligner's parameters, in whole frames."""
+        limits = {}
+        if self.inputs.min_duration:
+            limits["min_duration"] = ceil(self.inputs.min_duration * self.frame_rate * (1 - 1e-9))
+        if self.inputs.max_duration:
+            limits["max_duration"] = floor(self.inputs.max_duration * self.frame_rate * (1 + 1e-9))
+        if limits.get("min_duration", 1) > limits.get("max_duration", inf):
+            raise ValueError(
+                f"No whole number of frames, of {1 / self.frame_rate:g} s each, keeps to --min-duration "
+                "and --max-duration. Widen them."
+            )
+        return limits
+
+    def streams(self) -> tuple[list[Any], list[Any]]:
+        """Compute the features, fitting the transformers unless a model gave them."""
+        items = self.scripts
+        if self.text:
+            items = (self.text if self.model else self.text.fit(items)).transform(items)
+        originals = _originals(self.recordings)
+        if self.video:
+            videos = list(dict.fromkeys(originals))
+            paths, seconds = [video.source for video in videos], sum(video.duration for video in videos)
+            layout = "Reading videos {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+            with (
+                executor(self.inputs.jobs, self.inputs.scheduler) as pool,
+                tqdm(total=seconds, bar_format=layout, disable=None, leave=False) as bar,
+            ):
+                if not self.model:
+                    self.video.fit(paths, executor=pool)
+                found = self.video.transform(paths, pool, lambda done: bar.update(min(done, seconds - bar.n)))
+            for recording, features in zip(videos, found, strict=True):
+                recording.frames, recording.edges = features.frames, features.edges.round(6)
+        for recording, original in zip(self.recordings, originals, strict=True):
+            recording.frames, recording.edges = original.frames, original.edges
+        X = [(recording.frames, script) for recording, script in zip(self.recordings, items, strict=True)]
+        return X, [recording.known_frames() for recording in self.recordings]
+
+    def _choose_text(self) -> None:
+        if not self.model and self.inputs.text != "labels":
+            self.text = text_transformer(self.inputs.text or "words")
+        if self.text:
+            self.text.check_installed()
+
+    def _choose_video(self) -> None:
+        inputs, videos = self.inputs, all(recording.is_video for recording in self.recordings)
+        if self.model and videos != bool(self.video):
+            kind = "videos" if self.video else ".npy files, with --fps"
+            raise ValueError(f"{inputs.folder}: the model was trained on {kind}. Give it the same.")
+        if not videos and (inputs.video or inputs.window or inputs.step):
+            raise ValueError(f"{inputs.folder}: .npy files take no --video, --window or --step. Drop them.")
+        if videos:
+            self.video = self.video or video_transformer(inputs.video, inputs.window, inputs.step)
+            self.video.set_params(device=inputs.device, cache=inputs.cache).check_installed()
+
+    def _check(self, recording: Recording, width: int) -> None:
+        """Raise now what the estimators would raise after the long work."""
+        if recording.frames is not None:
+            with naming_files([recording]):
+                check_streams([(recording.frames, [0])], n_features=width)
+        if not (recording.duration and recording.lines) or (recording.is_video and not self.video):
+            return
+        if recording.is_video:  # an estimate, until the features are there
+            n_rows = max(1, round(recording.duration * self.frame_rate))
+            recording.edges = np.linspace(0, recording.duration, n_rows + 1)
+        n_frames, n_lines = len(recording.edges) - 1, len(recording.lines)
+        if n_lines > n_frames:
+            raise ValueError(
+                f"{recording.script}: has {n_lines} lines, but {recording.source} has only "
+                f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
+                + ("lower --step." if recording.is_video else "save more rows, one for each frame.")
+            )
+        limits = self.duration_limits()
+        with naming_files([recording]):
+            x = np.empty((n_frames, 1)), recording.lines
+            (stream,) = check_streams([x], [recording.known_frames()], background=self.background, scan=False)
+            if limits:
+                chain = stream.chain
+                shortest = np.maximum(chain.shortest(), chain.per_state(limits.get("min_duration", 1), 0))
+                longest = chain.per_state(limits.get("max_duration", n_frames), n_frames)
+                edge_bounds(chain, n_frames, stream.times, shortest=shortest, longest=longest)
+
+
+def _originals(recordings: list[Recording]) -> list[Recording]:
+    """For each recording the first with the same content: copies are one recording with several scripts."""
+    sizes = [recording.source.stat().st_size for recording in recordings]
+    repeats = Counter(sizes)
+    first: dict[int | str, Recording] = {}
+    return [
+        first.setdefault(checksum(recording.source) if repeats[size] > 1 else size, recording)
+        for recording, size in zip(recordings, sizes, strict=True)
+    ]
+
+
+@contextmanager
+def naming_files(recordings: list[Recording]) -> Iterator[None]:
+    """Where the library names a stream by its position, name the file."""
+    try:
+        yield
+    except ValueError as error:
+        if named := re.match(r"Stream (\d+): ", str(error)):
+            raise ValueError(f"{recordings[int(named[1])].source}: {str(error)[named.end() :]}") from None
+        raise ValueError(f"{recordings[0].source}: {error}" if len(recordings) == 1 else error) from None

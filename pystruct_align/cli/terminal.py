@@ -1,0 +1,86 @@
+"""Errors, warnings and notices as plain sentences."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+# What bad input or a missing extra raises. Anything else is a bug, and keeps its traceback.
+_USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
+
+
+class Problems:
+    """Collects what is wrong with the input, so that one run reports all of it."""
+
+    def __init__(self) -> None:
+        self.messages: dict[str, None] = {}  # an ordered set
+
+    def add(self, message: str) -> None:
+        self.messages[message] = None
+
+    @contextmanager
+    def catch(self) -> Iterator[None]:
+        try:
+            yield
+        except _USER_ERRORS as error:
+            self.add(_describe(error))
+
+    def stop_if_any(self) -> None:
+        if len(self.messages) > 1:
+            raise ValueError("\n  ".join([f"{len(self.messages)} problems:", *self.messages]))
+        if self.messages:
+            raise ValueError(*self.messages)
+
+
+def warn(message: object, *_: object, **__: object) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Run a command so that errors, warnings and Ctrl-C show no traceback, and compiling is announced."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # scripts may be in any alphabet
+    try:
+        with warnings.catch_warnings(), _announce_compiling():
+            warnings.showwarning = warn
+            yield
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except _USER_ERRORS as error:
+        raise click.ClickException(_describe(error)) from error
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        sys.exit(130)
+
+
+@contextmanager
+def _announce_compiling() -> Iterator[None]:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        silent = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.silent:
+                click.echo("Compiling the solver (up to half a minute; later runs reuse it).", err=True)
+            self.silent = True
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error) or type(error).__name__
