@@ -6,6 +6,7 @@ Its columns describe a span: its frames, what lies around its start and its stop
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _KNOTS = np.array([0.25, 0.5, 1.0, 2.0])
 _REACHES = np.array([0.25, 0.05, 0.15, 0.4])  # Context is read at the first, and change at the others.
 
 # The size of each term beside the others, which sets how strongly it is regularised.
-_FRAMES, _CONTEXT, _CHANGE, _DURATION, _BAND = 3.5, 1.7, 1.0, 0.5, 0.5
+_FRAMES, _CONTEXT, _CHANGE, _DURATION, _BAND = 1.5, 1.7, 1.0, 1.0, 0.3
 
 
 @kernel
@@ -29,7 +30,7 @@ def _accumulate(rows: np.ndarray, mean: np.ndarray) -> None:
             rows[t, k] = rows[t - 1, k] + (rows[t, k] - mean[k])
 
 
-@kernel
+@partial(kernel, fastmath={"reassoc"})  # So that the sum of squares vectorises.
 def _surroundings(sums: np.ndarray, edges: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """For each edge, the mean frame before it and after it, then how far these differ at other reaches."""
     n_frames, width = len(sums) - 1, sums.shape[1]
@@ -69,8 +70,8 @@ class Terms:
         slopes[-1, -2] = 0
         self.pieces = _DURATION * np.stack([at_knots - slopes * self.knots[:, None], slopes], axis=1)
 
-        scripts = [self.encoder.transform(stream) for stream in streams]
-        self.item_mean = sum(script.sum(axis=0) for script in scripts) / n_items
+        scripts = [self._script(stream) for stream in streams]
+        self.item_mean: Any = sum(script.sum(axis=0) for script in scripts) / n_items
         square = sum((script * script).sum() for script in scripts) / n_items
         spread = square - self.item_mean @ self.item_mean
         self.item_scale = spread**-0.5 if spread > 1e-12 * square else 0.0
@@ -102,7 +103,7 @@ class Terms:
         matrix = joint[:-1].reshape(self.shape)
         matrix[-1] = described.sum(axis=0)
         np.multiply(-self.item_scale * self.item_mean[:, None], matrix[-1], out=matrix[:-1])
-        matrix[:-1] += self.encoder.transform(stream).T @ (self.item_scale * described)
+        matrix[:-1] += self._script(stream).T @ (self.item_scale * described)
         of_items, of_edges = self._band(stream, spans.ravel())
         joint[-1] = np.vdot(of_items, of_edges[1::2] - of_edges[::2])
         return joint
@@ -110,7 +111,7 @@ class Terms:
     def scores(self, stream: Stream, w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ``opening``, ``closing`` and ``lines`` of :func:`best_spans`, which total ``w · features``."""
         own, shared = self._split(w)
-        weights = self.encoder.transform(stream) @ own * self.item_scale + shared
+        weights = self._script(stream) @ own * self.item_scale + shared
         sums, edges = self._running_sums(stream), np.arange(stream.n_frames + 1)
         of_items, of_edges = self._band(stream, edges)
         running = self._on_frames(weights) @ sums.T
@@ -119,7 +120,7 @@ class Terms:
         opening, closing = weights[:, self.start] @ around.T, weights[:, self.stop] @ around.T
         opening -= running
         closing += running
-        lines = np.tensordot(weights[:, self.duration], self.pieces, (1, 2))
+        lines = (self.pieces @ weights[:, self.duration].T).transpose(2, 0, 1)
         lines[:, :, 1] += weights[:, self.count] / self.length
         return opening, closing, lines
 
@@ -130,10 +131,16 @@ class Terms:
         coef = self._on_frames(weights)
         return coef, weights[:, self.count].ravel() / self.length - coef @ self.whitening.mean
 
-    def _split(self, w: np.ndarray) -> tuple[Any, np.ndarray]:
+    def _split(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows for the items' dimensions, and the weights of an item whose vector is zero."""
         matrix = w[:-1].reshape(self.shape)
         return matrix[:-1], matrix[-1] - self.item_scale * self.item_mean @ matrix[:-1]
+
+    def _script(self, stream: Stream) -> Any:
+        """The item vectors. For a few labels, a dense array is much quicker to make than a sparse one."""
+        if self.encoder.labels and stream.n_items * self.encoder.n_dims < 10_000:
+            return (self.encoder.codes(stream)[:, None] == np.arange(self.encoder.n_dims)).astype(float)
+        return self.encoder.transform(stream)
 
     def _on_frames(self, weights: np.ndarray) -> np.ndarray:
         return self.whitening.of_weights(weights[:, self.frames]) * (_FRAMES / self.length)
@@ -150,5 +157,5 @@ class Terms:
         """Two factors of the running sum of an item's squared distance from the diagonal."""
         place = (np.arange(stream.n_items) + 0.5) / stream.n_items
         time = edges / stream.n_frames
-        of_items = place[:, None] ** [2, 1, 0] * (_BAND * stream.n_frames / self.length)
-        return of_items, np.stack([time, -time * time, time * time * time / 3], axis=1)
+        of_items = np.vander(place, 3) * (_BAND * stream.n_frames / self.length)
+        return of_items, np.array([time, -time * time, time * time * time / 3]).T

@@ -30,7 +30,10 @@ class Whitening:
 
     @classmethod
     def fit(cls, streams: Sequence[Stream], Y: Sequence[np.ndarray]) -> "Whitening":
-        """After the map, a frame and its part on the main axes both have a mean squared length of 1."""
+        """After the map, the classes' centres have a mean squared length of 1, as has a frame's main part.
+
+        Scaling by the centres lifts a faint signal in many noisy features to the size of a clear one.
+        """
         frames, classes = _sample(streams, Y)
         mean = frames.mean(axis=0)
         varies = np.ptp(frames, axis=0) > 0
@@ -46,10 +49,11 @@ class Whitening:
         kept = (1 + variances / typical * (1 - _SHRINKAGE) / _SHRINKAGE) ** -0.5
         axes *= np.sqrt(1 - kept)[:, None]
         frames -= frames @ axes.T @ axes
+        signal = max(_mean_square(centres - centres @ axes.T @ axes), 1e-3 * _mean_square(frames))
 
         variances, main = _principal_axes(frames, _MAIN_AXES)
         main = (main - main @ axes.T @ axes) * scale / np.sqrt(variances.sum() or 1.0)
-        return cls(mean, scale / np.sqrt(_mean_square(frames)), axes, np.ascontiguousarray(main.T))
+        return cls(mean, scale / np.sqrt(signal), axes, np.ascontiguousarray(main.T))
 
     def of_sums(self, sums: np.ndarray) -> np.ndarray:
         """Whiten sums of centred frames."""
