@@ -23,7 +23,9 @@ def with_flow(pictures: Iterator[Picture]) -> Iterator[Motion]:
     """Add optical flow to a stream of pictures. The last repeats the flow before it."""
     cv2 = require("cv2", "video")
     estimator = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    # The pictures are small already, so work at a finer scale, and pay for it by not smoothing.
     estimator.setFinestScale(1)
+    estimator.setVariationalRefinementIterations(0)
     held = None
     for picture in pictures:
         grey = cv2.cvtColor(picture.image, cv2.COLOR_RGB2GRAY)

@@ -149,7 +149,7 @@ def _parser() -> Any:
 def _parse(lines: list[str]) -> list[Any]:
     texts = {line: " ".join(line.split()) or "." for line in lines}
     parsed = dict(zip(texts, _parser().pipe(texts.values()), strict=True))
-    # The parser reads orders such as "Peel carrots" as noun phrases, until they are given a subject.
+    # The parser reads orders such as "Dice tomatoes" as noun phrases, until they are given a subject.
     verbless = [line for line, words in parsed.items() if not any(word.pos_ == "VERB" for word in words)]
     orders = _parser().pipe(f"They {texts[line][0].lower()}{texts[line][1:]}" for line in verbless)
     for line, words in zip(verbless, orders, strict=True):

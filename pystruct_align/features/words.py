@@ -92,7 +92,7 @@ def _line_terms(line: str) -> list[str]:
     for kind, characters in groupby(line, _kind):
         run = "".join(characters)
         if kind == "word":
-            terms += [run, *(run[:length] + "-" for length in _STEM_LENGTHS if len(run) >= length)]
+            terms += [run, *(run[:length] for length in _STEM_LENGTHS)]
         elif kind == "unspaced":
             terms += [run[i : i + 2] for i in range(max(len(run) - 1, 1))] + _SYLLABLES.findall(run)
         elif kind == "number":

@@ -133,7 +133,7 @@ def test_words_need_no_extra():
         ("root+dobj", "The man slices the ripe cucumber.", {"slice", "cucumber"}),
         ("root+dobj", "She washes and peels a carrot.", {"wash", "carrot"}),
         ("root+dobj", "Chop the onions.", {"chop", "onion"}),
-        ("root+dobj", "Peel carrots", {"peel", "carrot"}),
+        ("root+dobj", "Dice tomatoes.", {"dice", "tomato"}),
         ("root+dobj", "He waits.", {"wait"}),
         ("root", "A sharp knife", {"knife"}),
         ("vna", "The man slices the ripe cucumber.", {"man", "slice", "ripe", "cucumber"}),
