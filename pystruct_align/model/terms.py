@@ -73,7 +73,7 @@ class Terms:
         scripts = [self._script(stream) for stream in streams]
         self.item_mean: Any = sum(script.sum(axis=0) for script in scripts) / n_items
         square = sum((script * script).sum() for script in scripts) / n_items
-        spread = square - self.item_mean @ self.item_mean
+        spread = square - np.vdot(self.item_mean, self.item_mean)
         self.item_scale = spread**-0.5 if spread > 1e-12 * square else 0.0
 
         self.n_features = streams[0].n_features

@@ -17,21 +17,22 @@ def _viterbi(unary, pairwise):
     path = np.zeros(n_nodes, np.intp)
     if n_nodes == 0:
         return path
-    previous = np.zeros((n_nodes, n_states), np.intp)
-    score, best = unary[0].copy(), np.empty(n_states)
+    score = unary.copy()
     for node in range(1, n_nodes):
-        best[:] = -np.inf
-        for source in range(n_states):
-            for state in range(n_states):
-                candidate = score[source] + pairwise[node - 1, source, state]
-                better = candidate > best[state]
-                best[state] = candidate if better else best[state]
-                previous[node, state] = source if better else previous[node, state]
         for state in range(n_states):
-            score[state] = best[state] + unary[node, state]
-    path[-1] = np.argmax(score)
+            best = -np.inf
+            for source in range(n_states):
+                candidate = score[node - 1, source] + pairwise[node - 1, source, state]
+                best = candidate if candidate > best else best
+            score[node, state] += best
+    # Finding the one predecessor again is cheaper than keeping every state's.
+    path[-1] = np.argmax(score[-1])
     for node in range(n_nodes - 1, 0, -1):
-        path[node - 1] = previous[node, path[node]]
+        best = -np.inf
+        for source in range(n_states):
+            candidate = score[node - 1, source] + pairwise[node - 1, source, path[node]]
+            if candidate > best:
+                best, path[node - 1] = candidate, source
     return path
 
 
