@@ -1,18 +1,20 @@
 """Streams packed into padded arrays, so that one compiled call covers many of them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..streams import Stream
-from .pairwise import improve, mix
+from .kernels import decode, improve
 from .problem import Problem
 
 _BATCH_VALUES = 1 << 20
+_GAP_WEIGHT = 0.5
 
 
 def recordings(streams: Sequence[Stream]) -> list[list[Stream]]:
@@ -35,84 +37,6 @@ def split(streams: Sequence[Stream]) -> Iterator[list[Stream]]:
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Some streams' part of the objective, and their relaxed assignments. Rows are padded with zeros."""
-
-    streams: list[Stream]
-    items: Any  # All item vectors, stacked, dense or CSR.
-    sizes: np.ndarray  # (n, 3): frames, items and states.
-    error_weights: np.ndarray  # (n,)
-    item_products: np.ndarray  # (n, n_items, n_items)
-    priors: np.ndarray  # (n, 2, n_states): target length and stiffness.
-    windows: np.ndarray  # (n, 4, n_states): start and stop of the allowed frames, and of the band.
-    paths: np.ndarray  # (n, n_paths, n_states + 1) edges.
-    weights: np.ndarray  # (n, n_paths), the positive ones first.
-
-    @classmethod
-    def start(cls, streams: list[Stream], problem: Problem) -> "Batch":
-        """Put each stream on the allowed path that is closest to its target lengths."""
-        sizes = np.array([(s.n_frames, s.n_items, s.chain.n_states) for s in streams])
-        n, (_, n_items, n_states) = len(streams), sizes.max(axis=0)
-        products, priors = np.zeros((n, n_items, n_items)), np.zeros((n, 2, n_states))
-        windows, paths = np.zeros((n, 4, n_states), np.int64), np.zeros((n, 1, n_states + 1), np.int32)
-        vectors = [problem.encoder.transform(stream) for stream in streams]
-        for row, (stream, own) in enumerate(zip(streams, vectors, strict=True)):
-            n_frames, n_items, n_states = sizes[row]
-            gram = own @ own.T
-            products[row, :n_items, :n_items] = gram.toarray() if sparse.issparse(gram) else gram
-            priors[row, :, :n_states] = problem.durations(stream)
-            earliest, latest = problem.bounds(stream)
-            inside = ~problem.outside(stream)
-            entry = inside.argmax(axis=0)
-            windows[row, :, :n_states] = earliest[:-1], latest[1:], entry, entry + inside.sum(axis=0)
-            least = np.concatenate([[0], np.cumsum(stream.chain.shortest())])
-            even = least + np.arange(n_states + 1) * (n_frames - least[-1]) // n_states
-            paths[row, 0, : n_states + 1] = np.clip(even, earliest, latest)
-        items = sparse.vstack([sparse.csr_array(own) for own in vectors], format="csr")
-        error_weights = np.array([problem.weight(stream) for stream in streams])
-        return cls(streams, items, sizes, error_weights, products, priors, windows, paths, np.ones((n, 1)))
-
-    def advance(
-        self, problem: Problem, affine: np.ndarray, n_steps: int, moments: np.ndarray
-    ) -> tuple["Batch", float, float]:
-        """Take steps for the map ``affine``, and add the new (YΨ)ᵀ[Φ 1] to ``moments``.
-
-        Both have shape (n_dims, n_features + 1). Also returns what :func:`improve` does.
-        """
-        # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
-        templates = self.items @ affine
-        table = np.zeros((len(templates), self.sizes[:, 0].max()))
-        parts, row = [], 0
-        for scripts in recordings(self.streams):
-            frames = np.asarray(scripts[0].frames, float)
-            rows = slice(row, row := row + sum(stream.n_items for stream in scripts))
-            parts.append((frames, templates[rows, :-1], table[rows, : len(frames)]))
-        if n_steps:
-            for frames, template, cells in parts:
-                np.matmul(template, frames.T, out=cells)
-            table += templates[:, -1:]
-
-        paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
-        weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
-        terms = self.sizes, self.error_weights, self.item_products, self.priors, self.windows
-        skips = self.streams[0].chain.skips
-        gap, value = improve(*terms, problem.band_cost, skips, problem.energy, n_steps, paths, weights, table)
-
-        for frames, template, cells in parts:
-            np.matmul(cells, frames, out=template)
-        templates[:, -1] = np.concatenate([cells.sum(axis=1) for _, _, cells in parts])
-        moments += self.items.T @ templates
-        used = np.count_nonzero(weights.any(axis=0))
-        return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
-
-    def mixtures(self) -> list["Mixture"]:
-        return [
-            Mixture(paths[weights > 0, : n_states + 1], weights[weights > 0])
-            for paths, weights, n_states in zip(self.paths, self.weights, self.sizes[:, 2], strict=True)
-        ]
-
-
-@dataclass(frozen=True)
 class Mixture:
     """A relaxed assignment, as paths and their weights."""
 
@@ -121,6 +45,120 @@ class Mixture:
 
     def table(self) -> np.ndarray:
         """Each frame's share in each state, shape (n_frames, n_states)."""
-        shares = np.zeros((self.paths.shape[1] - 1, self.paths[0, -1]))
-        mix(np.ascontiguousarray(self.paths), self.weights, shares)
-        return shares.T
+        n_frames, states = self.paths[0, -1], np.arange(self.paths.shape[1] - 1)
+        shares = np.zeros((n_frames, len(states)))
+        for edges, weight in zip(self.paths, self.weights, strict=True):
+            shares[np.arange(n_frames), np.repeat(states, np.diff(edges))] += weight
+        return shares
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some streams' part of the objective, and their assignments. Arrays are padded with zeros.
+
+    The map ``affine`` is [Wᵀ b] with one more row, which predicts the gaps and takes no part in the
+    objective. ``moments``, of the same shape, sums (YΨ)ᵀ[Φ 1] and is what the next map is fitted to.
+    """
+
+    problem: Problem
+    streams: list[Stream]
+    dims: np.ndarray  # The rows of the map that these streams use.
+    vectors: Any  # Over those, each stream's items and then its gap; dense or CSR.
+    sizes: np.ndarray  # (n, 3): frames, items and states.
+    error_weights: np.ndarray  # (n,)
+    priors: np.ndarray  # (n, 2, n_states), from Problem.durations.
+    windows: np.ndarray  # (n, 4, n_states), from Problem.windows.
+    item_products: np.ndarray  # (n, n_items, n_items)
+    paths: np.ndarray  # (n, n_paths, n_states + 1) edges.
+    weights: np.ndarray  # (n, n_paths), the positive ones first.
+
+    @classmethod
+    def start(cls, streams: list[Stream], problem: Problem) -> "Batch":
+        """Put each stream as close to the diagonal as its time stamps allow."""
+        sizes = np.array([(s.n_frames, s.n_items, s.chain.n_states) for s in streams])
+        n, (_, n_items, n_states) = len(streams), sizes.max(axis=0)
+        products, priors = np.zeros((n, n_items, n_items)), np.zeros((n, 2, n_states))
+        windows, paths = np.zeros((n, 4, n_states), np.int64), np.zeros((n, 1, n_states + 1), np.int32)
+        for row, stream in enumerate(streams):
+            n_frames, n_items, n_states = sizes[row]
+            products[row, :n_items, :n_items] = _item_products(stream, problem)
+            priors[row, :, :n_states] = problem.durations(stream)
+            windows[row, :, :n_states] = problem.windows(stream)
+            least = np.cumsum(stream.chain.shortest())
+            even = least + np.arange(1, n_states + 1) * (n_frames - least[-1]) // n_states
+            paths[row, 0, 1 : n_states + 1] = np.minimum(even, windows[row, 1, :n_states])
+            paths[row, 0, :n_states] = np.maximum(paths[row, 0, :n_states], windows[row, 0, :n_states])
+        error_weights = np.array([problem.weight(stream) for stream in streams])
+        terms = sizes, error_weights, priors, windows, products
+        return cls(problem, streams, *_stack(streams, problem), *terms, paths, np.ones((n, 1)))
+
+    def improved(
+        self, affine: np.ndarray, moments: np.ndarray, n_steps: int, n_moves: int
+    ) -> tuple["Batch", float, float]:
+        """The batch after some Frank-Wolfe steps, and the two sums of :func:`improve`."""
+        paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
+        weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
+        with self._arguments(affine if n_steps else None, moments) as arguments:
+            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps, n_moves)
+        used = np.count_nonzero(weights.any(axis=0))
+        return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
+
+    def decoded(self, affine: np.ndarray, moments: np.ndarray | None) -> list[np.ndarray]:
+        """Each stream's edges under the default rounding."""
+        paths = np.zeros(self.paths[:, :1].shape, np.int32)
+        with self._arguments(affine, moments) as arguments:
+            decode(*arguments, paths, _GAP_WEIGHT)
+        return [own[0, : n_states + 1] for own, n_states in zip(paths, self.sizes[:, 2], strict=True)]
+
+    def mixtures(self) -> list[Mixture]:
+        return [
+            Mixture(paths[weights > 0, : n_states + 1], weights[weights > 0])
+            for paths, weights, n_states in zip(self.paths, self.weights, self.sizes[:, 2], strict=True)
+        ]
+
+    @contextmanager
+    def _arguments(self, affine: np.ndarray | None, moments: np.ndarray | None) -> Iterator[tuple]:
+        """What both kernels start with. Afterwards, the assignments in the table are added to ``moments``."""
+        n_rows, problem = self.vectors.shape[0], self.problem
+        table = np.zeros((n_rows, self.sizes[:, 0].max() + 1))
+        # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
+        width = self.streams[0].n_features + 1
+        templates = np.empty((n_rows, width)) if affine is None else self.vectors @ affine[self.dims]
+        parts, row = [], 0
+        for scripts in recordings(self.streams):
+            frames = np.asarray(scripts[0].frames, float)
+            rows = slice(row, row := row + sum(stream.n_items + 1 for stream in scripts))
+            parts.append((frames, templates[rows, :-1], table[rows, : len(frames)]))
+        if affine is not None:
+            for frames, template, cells in parts:
+                np.matmul(template, frames.T, out=cells)
+            table += templates[:, -1:]
+        terms = self.sizes, self.error_weights, self.priors, self.windows
+        yield *terms, problem.band_cost, problem.energy, self.streams[0].chain.skips, table
+        if moments is not None:
+            for frames, template, cells in parts:
+                np.matmul(cells, frames, out=template)
+            templates[:, -1] = table.sum(axis=1)
+            moments[self.dims] += self.vectors.T @ templates
+
+
+def _item_products(stream: Stream, problem: Problem) -> np.ndarray:
+    if isinstance(stream.items, tuple):
+        codes = problem.encoder.codes(stream)
+        return (codes[:, None] == codes) & (codes >= 0)
+    products = stream.items @ stream.items.T
+    return products.toarray() if sparse.issparse(products) else products
+
+
+def _stack(streams: list[Stream], problem: Problem) -> tuple[np.ndarray, Any]:
+    scripts = [stream.items for stream in streams]
+    if isinstance(scripts[0], tuple):
+        items = problem.encoder.transform(replace(streams[0], items=tuple(chain(*scripts))))
+    else:
+        items = sparse.vstack([sparse.csr_array(script) for script in scripts])
+    stacked = sparse.block_diag([items, np.ones((len(streams), 1))], format="csr")
+    owners = np.arange(len(streams))
+    order = np.argsort(np.append(owners.repeat([s.n_items for s in streams]), owners), kind="stable")
+    dims = np.unique(stacked.indices)
+    vectors = stacked[order][:, dims]
+    return dims, vectors.toarray() if vectors.nnz > 0.1 * np.prod(vectors.shape) else vectors

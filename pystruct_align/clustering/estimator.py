@@ -15,8 +15,8 @@ from ..oracle import Background
 from ..shards import open_shards
 from ..streams import ItemEncoder, Stream, check_streams
 from .problem import Settings
-from .rounding import Rounding, round_stream
-from .solver import Solution, mixtures, solve
+from .rounding import Rounding, round_shard
+from .solver import list_mixtures, solve, start_shard
 
 
 class DiscriminativeClustering(BaseEstimator):
@@ -30,7 +30,7 @@ class DiscriminativeClustering(BaseEstimator):
         duration: float | None = None,
         duration_std: float | None = None,
         band_penalty: float | None = None,
-        band_width: float = Settings.band_width,
+        band_width: float | None = None,
         band_shape: Literal["band", "parallelogram"] = "band",
         supervised_weight: float = Settings.supervised_weight,
         supervision: Literal["within", "fixed"] = Settings.supervision,
@@ -71,11 +71,11 @@ class DiscriminativeClustering(BaseEstimator):
         encoder = ItemEncoder.fit(streams)
         with open_shards(streams, self.n_jobs, self.scheduler) as shards:
             solution = solve(shards, encoder, settings, self.tol, self.max_iter, self.verbose)
-            relaxed = shards.gather(mixtures)
-            labels = shards.gather(_round_fitted, solution, self.rounding)
+            relaxed = shards.gather(list_mixtures)
+            labels = shards.gather(round_shard, solution, self.rounding)
         encoder.warn_if_nothing_repeats(streams)
         self._solution, self._mixtures, self.labels_ = solution, relaxed, labels
-        self.coef_, self.intercept_ = solution.affine[:, :-1].T, solution.affine[:, -1]
+        self.coef_, self.intercept_ = solution.affine[:-1, :-1].T, solution.affine[:-1, -1]
         self.history_, self.n_iter_ = solution.history, len(solution.history["gap"])
         self.objective_, self.gap_ = self.history_["objective"][-1], self.history_["gap"][-1]
         self.n_features_in_ = len(self.coef_)
@@ -99,17 +99,9 @@ class DiscriminativeClustering(BaseEstimator):
         streams = check_streams(X, background=self.background, n_features=self.n_features_in_)
         self._solution.problem.encoder.check(streams)
         with open_shards(streams, self.n_jobs, self.scheduler) as shards:
-            return shards.gather(_round_new, self._solution, self.rounding)
+            shards.total(start_shard, self._solution.problem)
+            return shards.gather(round_shard, self._solution, self.rounding)
 
     def score(self, X: Sequence[Any], Y: Sequence[Any]) -> float:
         """The Jaccard score of ``predict(X)``."""
         return jaccard_scorer(self, X, Y)
-
-
-def _round_fitted(streams: list[Stream], state: Any, solution: Solution, rounding: Rounding) -> tuple:
-    pairs = zip(streams, mixtures(streams, state)[1], strict=True)
-    return state, [round_stream(stream, solution, rounding, mixture) for stream, mixture in pairs]
-
-
-def _round_new(streams: list[Stream], state: Any, solution: Solution, rounding: Rounding) -> tuple:
-    return state, [round_stream(stream, solution, rounding) for stream in streams]

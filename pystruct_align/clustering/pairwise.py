@@ -10,11 +10,6 @@ import numpy as np
 from ..oracle.frames import cheapest_states, new_rows
 from ..oracle.jit import kernel
 
-# Exact line search leaves paths tied. Differences below this share of a frame's cost count as ties and
-# are settled by position, since rounding noise would make the result depend on the order of the streams.
-TIE = 1e-10
-_MOVES_PER_PATH = 4
-
 
 @kernel
 def _product(a: np.ndarray, b: np.ndarray, similarity: np.ndarray, prior: np.ndarray) -> float:
@@ -73,13 +68,14 @@ def _along(table: np.ndarray, edges: np.ndarray) -> float:
 
 
 @kernel
-def _descend(
+def descend(
     gradient: np.ndarray,
     similarity: np.ndarray,
     prior: np.ndarray,
     skips: bool,
     tie: float,
     n_steps: int,
+    n_moves: int,
     paths: np.ndarray,
     weights: np.ndarray,
 ) -> float:
@@ -115,7 +111,7 @@ def _descend(
             break
         count += slopes[count] < lowest - noise
 
-        for _ in range(_MOVES_PER_PATH):
+        for _ in range(n_moves):
             best = worst = -1
             for p in range(count):
                 if best < 0 or slopes[p] < slopes[best] - noise:
@@ -149,81 +145,3 @@ def _descend(
                 paths[kept, s] = paths[p, s]
             kept += 1
     return gap
-
-
-@kernel
-def mix(paths: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> None:
-    """Add a mixture of paths to ``shares``, of shape (n_states, n_frames)."""
-    for p in range(len(weights)):
-        if weights[p] > 0:
-            for s in range(len(shares)):
-                for t in range(np.uint64(paths[p, s]), np.uint64(paths[p, s + 1])):
-                    shares[s, t] += weights[p]
-
-
-@kernel
-def improve(
-    sizes: np.ndarray,
-    error_weights: np.ndarray,
-    item_products: np.ndarray,
-    priors: np.ndarray,
-    windows: np.ndarray,
-    band_cost: float,
-    skips: bool,
-    energy: float,
-    n_steps: int,
-    paths: np.ndarray,
-    weights: np.ndarray,
-    table: np.ndarray,
-) -> tuple[float, float]:
-    """Take up to ``n_steps`` steps on each stream of a batch, whose arrays ``Batch`` describes.
-
-    ``table`` has a row per item and a column per frame. It brings the products of items and predictions,
-    and takes back the weighted assignments. Returns the duality gap before the steps and, after them,
-    the terms of the objective that do not involve W.
-    """
-    gap, value, row = 0.0, 0.0, 0
-    for n in range(len(sizes)):
-        n_frames, n_items, n_states = sizes[n, 0], sizes[n, 1], sizes[n, 2]
-        first, stride = (1, 2) if n_states > n_items else (0, 1)  # Where the items are among the states.
-        weight, prior, window = error_weights[n], priors[n], windows[n]
-        similarity = np.zeros((n_states, n_states))
-        for j in range(n_items):
-            for k in range(n_items):
-                similarity[first + stride * j, first + stride * k] = weight * item_products[n, j, k]
-
-        if n_steps:
-            tie, gradient = TIE * energy, np.empty((n_frames, n_states))
-            tilt = tie
-            for t in range(n_frames):
-                for s in range(np.uint64(n_states)):
-                    prior_cost = tilt * s + (0.0 if (window[2, s] <= t) & (t < window[3, s]) else band_cost)
-                    gradient[t, s] = prior_cost if (window[0, s] <= t) & (t < window[1, s]) else np.inf
-                for j in range(n_items):
-                    gradient[t, np.uint64(first + stride * j)] -= weight * table[np.uint64(row + j), t]
-            gap += _descend(gradient, similarity, prior, skips, tie, n_steps, paths[n], weights[n])
-            gap += tilt * n_frames * n_states
-
-        shares = np.zeros((n_states, n_frames))
-        mix(paths[n], weights[n], shares)
-        for s in range(n_states):
-            start, stop, length = n_frames, 0, 0.0
-            for p in range(weights.shape[1]):
-                if weights[n, p] > 0:
-                    left, right = paths[n, p, s], paths[n, p, s + 1]
-                    inside = max(0, min(right, window[3, s]) - max(left, window[2, s]))
-                    value += weights[n, p] * band_cost * (right - left - inside)
-                    length += weights[n, p] * (right - left)
-                    start, stop = min(start, left), max(stop, right)
-            value += prior[1, s] * (length - prior[0, s]) ** 2 / 2
-            for other in range(s + 1):
-                if similarity[s, other] != 0:
-                    overlap = 0.0
-                    for t in range(np.uint64(start), np.uint64(stop)):
-                        overlap += shares[s, t] * shares[other, t]
-                    value += similarity[s, other] * overlap * (0.5 if other == s else 1.0)
-        for j in range(n_items):
-            for t in range(n_frames):
-                table[row + j, t] = weight * shares[first + stride * j, t]
-        row += n_items
-    return gap, value

@@ -6,13 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from ..oracle.jit import kernel
 from ..streams import ItemEncoder, Stream, edge_bounds, naming
 
 # The default priors, in units of an item's squared norm per frame.
 _GAP_SHARE = 0.25
 _ITEM_STIFFNESS = 1.0
-_GAP_STIFFNESS = 1.0
-_BAND_COST = 0.1
+_GAP_STIFFNESS = 0.2
+_BAND_COST = 0.3
+_BAND_WIDTH = 0.6
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class Settings:
     duration: float | None = None
     duration_std: float | None = None
     band_penalty: float | None = None
-    band_width: float = 0.15
+    band_width: float | None = None
     band_shape: Literal["band", "parallelogram"] = "band"
     supervised_weight: float = 1.0
-    supervision: Literal["within", "fixed"] = "within"
+    supervision: Literal["within", "fixed"] = "fixed"
     standardize: bool = True
     fit_intercept: bool = True
 
@@ -65,20 +67,31 @@ class Problem:
         given = self.settings.band_penalty
         return _BAND_COST * self.energy if given is None else float(given) * self.n_frames
 
-    def outside(self, stream: Stream) -> np.ndarray:
-        """The paper's Y_c: which cells of the (n_frames, n_states) table lie outside the band."""
-        time = (np.arange(stream.n_frames)[:, None] + 0.5) / stream.n_frames
-        place = (np.arange(stream.chain.n_states) + 0.5) / stream.chain.n_states
-        width = self.settings.band_width
-        if self.settings.band_shape == "parallelogram":
-            return abs(time - place) > width * (1 - abs(time + place - 1))
-        return abs(time - place) > width
-
-    def bounds(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
-        """The earliest and the latest edges that the time stamps allow. Both are paths."""
+    def windows(self, stream: Stream) -> np.ndarray:
+        """For each state, the start and stop of the frames that it may hold, then of those in the band."""
+        chain, settings = stream.chain, self.settings
         with naming(stream.index):
-            within = self.settings.supervision == "within"
-            return edge_bounds(stream.chain, stream.n_frames, stream.times, within=within)
+            within = settings.supervision == "within"
+            earliest, latest = edge_bounds(chain, stream.n_frames, stream.times, within=within)
+        width = settings.band_width
+        if width is None:
+            # If lengths vary independently, a path strays from the diagonal as a random walk does.
+            width = _BAND_WIDTH / np.sqrt(chain.n_items)
+        windows = np.empty((4, chain.n_states), np.int64)
+        windows[0], windows[1] = earliest[:-1], latest[1:]
+        _find_band(stream.n_frames, float(width), settings.band_shape == "parallelogram", windows[2:])
+        return windows
+
+
+@kernel
+def _find_band(n_frames: int, width: float, tapers: bool, band: np.ndarray) -> None:
+    for s in range(band.shape[1]):
+        place, start, stop = (s + 0.5) / band.shape[1], n_frames, 0
+        for t in range(n_frames):
+            time = (t + 0.5) / n_frames
+            outside = abs(time - place) > (width * (1 - abs(time + place - 1)) if tapers else width)
+            start, stop = min(start, n_frames if outside else t), max(stop, 0 if outside else t + 1)
+        band[0, s], band[1, s] = start, stop
 
 
 def item_energy(streams: Sequence[Stream]) -> float:

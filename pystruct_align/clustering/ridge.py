@@ -1,91 +1,136 @@
 """The ridge regression from frames to assigned items (the paper's equation 3), factored once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
+from ..oracle.jit import kernel
 from ..shards import Shards
 from ..streams import Stream
 from .batches import recordings
 from .problem import Problem
 
-_RIDGE = 0.3  # The default, as a share of the features' mean variance.
-_BLOCK_VALUES = 1 << 21
-
-
-def _sum_frames(streams: Sequence[Stream], state: Any, problem: Problem, origin: np.ndarray) -> tuple:
-    """Sums of frames and of their squares, counted per script; then sums weighted as in the error."""
-    total, squares, weighted, mass = np.zeros(len(origin)), np.zeros(len(origin)), np.zeros(len(origin)), 0.0
-    for scripts in recordings(streams):
-        weight = sum(map(problem.weight, scripts))
-        for _, block in scripts[0].blocks():
-            shifted = block - origin
-            sums = shifted.sum(axis=0)
-            total += len(scripts) * sums
-            squares += len(scripts) * np.einsum("ij,ij->j", shifted, shifted)
-            weighted += weight * sums
-            mass += weight * len(block)
-    return state, (total, squares, weighted, mass)
-
-
-def _rows(streams: Sequence[Stream], problem: Problem, centre: np.ndarray, scale: np.ndarray) -> Any:
-    """Blocks of the design matrix, in which a recording stands once for all of its scripts."""
-    pending, size = [], 0
-    for scripts in recordings(streams):
-        factor = scale * np.sqrt(sum(map(problem.weight, scripts)) / problem.n_frames)
-        for _, block in scripts[0].blocks():
-            pending.append((block - centre) * factor)
-            size += block.size
-            if size >= _BLOCK_VALUES:
-                yield np.concatenate(pending)
-                pending, size = [], 0
-    if pending:
-        yield np.concatenate(pending)
-
-
-def _sum_gram(streams: Sequence[Stream], state: Any, *design: Any) -> tuple:
-    return state, (sum(rows.T @ rows for rows in _rows(streams, *design)),)
-
-
-def _list_rows(streams: Sequence[Stream], state: Any, *design: Any) -> tuple:
-    return state, (list(_rows(streams, *design)),)
+_RIDGE = 1.0  # The default, as a share of the features' mean variance.
+_BLOCK_VALUES = 1 << 22
+_MAX_RANK = 20_000
+_LARGE_GRAM = 1e11  # Multiplications: some seconds.
+_SINGLE_ERROR = 1e-6  # Generous for a Gram matrix whose blocks are multiplied in single precision.
 
 
 class Ridge:
-    """Turns the products of assigned items and frames into the best map."""
+    """Turns the products of assigned items and frames into the best map.
 
-    def __init__(self, shards: Shards, problem: Problem, origin: np.ndarray, n_rows: int) -> None:
-        """``origin`` is any frame, and ``n_rows`` counts the frames of each recording once."""
-        settings, self.n_frames = problem.settings, problem.n_frames
-        total, squares, weighted, mass = shards.total(_sum_frames, problem, origin)
-        variance = np.maximum(squares / self.n_frames - (total / self.n_frames) ** 2, 0)
+    ``origin`` is any frame, and ``n_rows`` counts the frames of each recording once. A large Gram matrix
+    takes half the time in single precision, which is used if its relative effect on the objective,
+    ``error``, is below ``max_error``.
+    """
+
+    def __init__(
+        self, shards: Shards, problem: Problem, origin: np.ndarray, n_rows: int, max_error: float = 0.0
+    ) -> None:
+        settings, self.n_frames, width = problem.settings, problem.n_frames, len(origin)
+        if (rank := min(width, n_rows)) > _MAX_RANK:
+            raise ValueError(
+                f"{n_rows} frames of {width} features need a Gram matrix of {8e-9 * rank**2:.1f} GB per "
+                f"shard. Reduce the features to at most {_MAX_RANK}, by a random projection for instance."
+            )
+        sums, mass = shards.total(_sum_frames, problem, origin)
+        (mean, square), weighted = sums[0] / self.n_frames, sums[1]
+        variance = np.maximum(square - mean**2, 0)
         varies = variance > 0
-        self.scale, self.centre = np.ones(len(origin)), np.zeros(len(origin))
+        self.scale, shift = np.ones(width), -origin
         if settings.standardize:
-            self.scale = np.divide(1, np.sqrt(variance), out=np.zeros(len(origin)), where=varies)
-            self.centre = origin + total / self.n_frames
+            self.scale, shift = np.divide(1, np.sqrt(variance), out=np.zeros(width), where=varies), mean
         self.inverse_mass = 1 / mass if settings.fit_intercept and mass else 0.0
         if self.inverse_mass:
-            self.centre = origin + weighted / mass
-        self.ridge = settings.ridge
-        if self.ridge is None:
-            self.ridge = _RIDGE * (np.mean((variance * self.scale**2)[varies]) if varies.any() else 1.0)
-        design = problem, self.centre, self.scale
-        if n_rows >= len(origin):
-            self._solve = _inverse(shards.total(_sum_gram, *design)[0], self.ridge)
-        else:
+            shift = weighted[0] / mass
+        self.centre = origin + shift
+
+        typical = np.mean((variance * self.scale**2)[varies]) if varies.any() else 1.0
+        self.ridge = float(_RIDGE * typical if settings.ridge is None else settings.ridge)
+        design, self.error = (problem, self.centre, self.scale), 0.0
+        if n_rows < width:
             self._solve = _dual_inverse(np.concatenate(shards.total(_list_rows, *design)[0]), self.ridge)
+            return
+        diagonal = (weighted[1] - 2 * shift * weighted[0] + mass * shift**2) * self.scale**2 / self.n_frames
+        noise = _SINGLE_ERROR * diagonal.max()
+        if n_rows * width**2 > _LARGE_GRAM and 1e-20 < noise < min(max_error * self.ridge, 1e20):
+            self.error = noise / self.ridge
+        (gram,) = shards.total(_sum_gram, *design, np.float32 if self.error else np.float64)
+        self._solve = _inverse(gram, self.ridge)
 
     def fit(self, moments: np.ndarray) -> tuple[np.ndarray, float]:
-        """From (YΨ)ᵀ[Φ 1], the map [Wᵀ b] of raw frames and how far it lowers the objective from W = 0."""
+        """The map for ``moments`` (see ``Batch``), and how far it lowers the objective from W = 0."""
         totals = moments[:, -1]
         products = (moments[:, :-1] - np.outer(totals, self.centre)) * (self.scale / self.n_frames)
         solved, mean = self._solve(products.T).T, totals * self.inverse_mass
         coef = solved * self.scale
-        explained = (np.vdot(solved, products) + mean @ totals / self.n_frames) / 2
-        return np.column_stack([coef, mean - coef @ self.centre]), float(explained)
+        explained = np.einsum("ij,ij->i", solved, products) + mean * totals / self.n_frames
+        return np.column_stack([coef, mean - coef @ self.centre]), float(explained[:-1].sum() / 2)
+
+
+def _sum_frames(streams: Sequence[Stream], state: Any, problem: Problem, origin: np.ndarray) -> tuple:
+    """Sums of the frames and of their squares, once per script and then weighted as in the error."""
+    sums, mass = np.zeros((2, 2, len(origin))), 0.0
+    for scripts in recordings(streams):
+        weight = sum(map(problem.weight, scripts))
+        for _, block in scripts[0].blocks():
+            _add_moments(np.ascontiguousarray(block, float), origin, len(scripts), weight, sums)
+            mass += weight * len(block)
+        # This reads the frames anyway, and any value that is refused shows in its square.
+        if not sums[0, 1].max() < 1e199:
+            scripts[0].check_finite()
+    return state, (sums, mass)
+
+
+@kernel
+def _add_moments(block: np.ndarray, origin: np.ndarray, count: int, weight: float, sums: np.ndarray) -> None:
+    first, second = np.zeros(len(origin)), np.zeros(len(origin))
+    for t in range(len(block)):
+        for k in range(len(origin)):
+            value = block[t, k] - origin[k]
+            first[k] += value
+            second[k] += value * value
+    for row, factor in enumerate((float(count), weight)):
+        for k in range(len(origin)):
+            sums[row, 0, k] += factor * first[k]
+            sums[row, 1, k] += factor * second[k]
+
+
+@kernel
+def _rescale(block: np.ndarray, centre: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
+    for t in range(len(block)):
+        for k in range(len(centre)):
+            out[t, k] = (block[t, k] - centre[k]) * factor[k]
+
+
+def _rows(
+    streams: Sequence[Stream], problem: Problem, centre: np.ndarray, scale: np.ndarray, dtype: type = float
+) -> Iterator[np.ndarray]:
+    """The design matrix, in which a recording stands once for all of its scripts, through one buffer."""
+    buffer, used = np.empty((max(256, _BLOCK_VALUES // len(centre)), len(centre)), dtype), 0
+    for scripts in recordings(streams):
+        factor = scale * np.sqrt(sum(map(problem.weight, scripts)) / problem.n_frames)
+        for _, block in scripts[0].blocks():
+            if used + len(block) > len(buffer):
+                yield buffer[:used]
+                used = 0
+            _rescale(np.ascontiguousarray(block, float), centre, factor, buffer[used:])
+            used += len(block)
+    yield buffer[:used]
+
+
+def _sum_gram(streams: Sequence[Stream], state: Any, *design: Any) -> tuple:
+    gram = np.zeros((streams[0].n_features,) * 2)
+    for rows in _rows(streams, *design):
+        gram += rows.T @ rows
+    return state, (gram,)
+
+
+def _list_rows(streams: Sequence[Stream], state: Any, *design: Any) -> tuple:
+    return state, ([rows.copy() for rows in _rows(streams, *design)],)
 
 
 def _inverse(gram: np.ndarray, ridge: float) -> Callable[[np.ndarray], np.ndarray]:

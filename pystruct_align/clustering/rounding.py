@@ -4,56 +4,51 @@ from typing import Literal
 
 import numpy as np
 
-from ..oracle import best_edges, best_states
+from ..oracle import best_states
 from ..streams import Stream
-from .batches import Mixture
-from .solver import Solution
+from .batches import Batch, Mixture
+from .kernels import TIE
+from .solver import Solution, start_shard
 
 Rounding = Literal["scaled", "assignment", "text", "model"]
 
-_SCORE_WEIGHT = 0.3
 
-
-def predictions(stream: Stream, solution: Solution) -> np.ndarray:
-    coef, intercept = solution.affine[:, :-1].T, solution.affine[:, -1]
-    return np.concatenate([block @ coef for _, block in stream.blocks()]) + intercept
-
-
-def rounding_costs(
-    stream: Stream, solution: Solution, rounding: Rounding = "scaled", mixture: Mixture | None = None
-) -> np.ndarray:
-    """The (n_frames, n_states) costs that a rounding minimises, without time stamps or durations."""
-    problem, chain = solution.problem, stream.chain
-    if rounding == "assignment" and mixture:
-        return -mixture.table()
-    items = problem.encoder.transform(stream)
-    cost = np.zeros((stream.n_frames, chain.n_states))
+def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution, rounding: Rounding) -> tuple:
+    """A step, after ``solve``, that gathers each stream's assignment. It keeps to the time stamps."""
     if rounding == "scaled":
-        scores = predictions(stream, solution)
-        scores -= scores.mean(axis=0)
-        scores /= np.maximum(scores.std(axis=0), 1e-9 * np.sqrt(problem.energy))
-        cost[:, chain.items] = -_SCORE_WEIGHT * np.sqrt(problem.energy) * (items @ scores.T).T
-        return cost + problem.band_cost * problem.outside(stream)
-    targets = (
-        mixture.table()[:, chain.items] @ items
-        if rounding == "text" and mixture
-        else predictions(stream, solution)
-    )
-    cost[:, chain.items] = ((items**2).sum(axis=1) - 2 * (items @ targets.T).T) / problem.energy
-    return cost
+        edges = [own for batch in batches for own in batch.decoded(solution.refitted, None)]
+        paths = [stream.chain.states(own) for stream, own in zip(streams, edges, strict=True)]
+    else:
+        relaxed = [mixture for batch in batches for mixture in batch.mixtures()]
+        paths = [_as_published(*pair, solution, rounding) for pair in zip(streams, relaxed, strict=True)]
+    return batches, [stream.chain.assignment(path) for stream, path in zip(streams, paths, strict=True)]
 
 
-def round_stream(
-    stream: Stream, solution: Solution, rounding: Rounding, mixture: Mixture | None = None
-) -> np.ndarray:
-    """The stream's assignment, which keeps to its time stamps."""
+def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding: Rounding) -> np.ndarray:
+    """The path closest to Y, to YΨ or to ΦW (section 3.2)."""
     problem, chain = solution.problem, stream.chain
-    cost = rounding_costs(stream, solution, rounding, mixture)
-    earliest, latest = problem.bounds(stream)
-    frame = np.arange(stream.n_frames)[:, None]
-    cost[(frame < earliest[:-1]) | (frame >= latest[1:])] = np.inf
-    if rounding != "scaled":
-        return chain.assignment(best_states(lambda start, stop: cost[start:stop], stream.n_frames, chain))
-    target, stiffness = problem.durations(stream)
-    edges = best_edges(cost, chain.shortest(), target=target, weight=stiffness / 2)
-    return chain.assignment(chain.states(edges))
+    if rounding == "assignment":
+        cost = -relaxed.table()
+    else:
+        items = problem.encoder.transform(stream)
+        if rounding == "text":
+            products = relaxed.table()[:, chain.items] @ (items @ items.T)
+        else:
+            templates = items @ solution.affine[:-1]
+            products = np.concatenate([block @ templates[:, :-1].T for _, block in stream.blocks()])
+            products += templates[:, -1]
+        cost = np.zeros((stream.n_frames, chain.n_states))
+        cost[:, chain.items] = ((items**2).sum(axis=1) - 2 * products) / problem.energy
+    cost += TIE * np.arange(chain.n_states)
+    frame, (start, stop) = np.arange(stream.n_frames)[:, None], problem.windows(stream)[:2]
+    cost[(frame < start) | (frame >= stop)] = np.inf
+    return best_states(lambda first, last: cost[first:last], stream.n_frames, chain)
+
+
+def round_streams(streams: list[Stream], solution: Solution) -> list[np.ndarray]:
+    """The default rounding, for steps that do not hold the solver's state."""
+    return round_shard(streams, start_shard(streams, None, solution.problem)[0], solution, "scaled")[1]
+
+
+def round_stream(stream: Stream, solution: Solution, _: str) -> np.ndarray:
+    return round_streams([stream], solution)[0]
