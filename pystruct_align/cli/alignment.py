@@ -29,7 +29,6 @@ _LISTED = 5
 def run_align(
     output: Path,
     format: str,
-    allow_missing: bool,
     save_model: Path | None,
     model: Path | None,
     overwrite: bool,
@@ -56,8 +55,7 @@ def run_align(
     X, Y = corpus.streams()
     aligner = saved.aligner if saved else Aligner(background=corpus.background)
     aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
-    aligner.set_params(**{"min_duration": None, "max_duration": None} | corpus.duration_limits())
-    aligner.set_params(allow_missing=allow_missing)
+    aligner.set_params(**corpus.rules())
     with naming_files(recordings), warnings.catch_warnings():
         warnings.simplefilter("ignore", NothingToLearnWarning)  # judged above
         alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_

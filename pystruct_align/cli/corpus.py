@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil, floor, inf
+from math import ceil, floor
 from pathlib import Path
 from statistics import mode
 from typing import Any
@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ..aligner import Aligner
 from ..features import text_transformer, video_transformer
 from ..io import SavedModel
 from ..io.files import checksum
 from ..io.scripts import wording
 from ..shards import executor
-from ..streams import check_streams, edge_bounds
+from ..streams import check_streams
 from .recordings import Recording, find_recordings
 from .terminal import Problems, count
 
@@ -43,6 +44,7 @@ class Inputs:
     scheduler: str | None
     min_duration: float | None = None
     max_duration: float | None = None
+    allow_missing: bool = False
 
 
 class Corpus:
@@ -73,19 +75,17 @@ class Corpus:
     def frame_rate(self) -> float:
         return float(1 / self.video.step if self.video else self.inputs.fps or 1)
 
-    def duration_limits(self) -> dict[str, int]:
-        """The limits that were given, as the aligner's parameters, in whole frames."""
-        limits = {}
-        if self.inputs.min_duration:
-            limits["min_duration"] = ceil(self.inputs.min_duration * self.frame_rate * (1 - 1e-9))
-        if self.inputs.max_duration:
-            limits["max_duration"] = floor(self.inputs.max_duration * self.frame_rate * (1 + 1e-9))
-        if limits.get("min_duration", 1) > limits.get("max_duration", inf):
+    def rules(self) -> dict[str, Any]:
+        """The aligner's parameters that say what a result may look like, with durations in whole frames."""
+        shortest, longest = self.inputs.min_duration, self.inputs.max_duration
+        shortest = shortest and ceil(shortest * self.frame_rate * (1 - 1e-9))
+        longest = longest and floor(longest * self.frame_rate * (1 + 1e-9))
+        if longest is not None and longest < (shortest or 1):
             raise ValueError(
                 f"No whole number of frames, of {1 / self.frame_rate:g} s each, keeps to --min-duration "
                 "and --max-duration. Widen them."
             )
-        return limits
+        return {"min_duration": shortest, "max_duration": longest, "allow_missing": self.inputs.allow_missing}
 
     def streams(self) -> tuple[list[Any], list[Any]]:
         """Compute the features, fitting the transformers unless a model gave them."""
@@ -145,15 +145,9 @@ class Corpus:
                 f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
                 + ("lower --step." if recording.is_video else "save more rows, one for each frame.")
             )
-        limits = self.duration_limits()
+        aligner = Aligner(background=self.background, **self.rules())
         with naming_files([recording]):
-            x = np.empty((n_frames, 1)), recording.lines
-            (stream,) = check_streams([x], [recording.known_frames()], background=self.background, scan=False)
-            if limits:
-                chain = stream.chain
-                shortest = np.maximum(chain.shortest(), chain.per_state(limits.get("min_duration", 1), 0))
-                longest = chain.per_state(limits.get("max_duration", n_frames), n_frames)
-                edge_bounds(chain, n_frames, stream.times, shortest=shortest, longest=longest)
+            aligner._check([(np.empty((n_frames, 1)), recording.lines)], [recording.known_frames()])
 
 
 def _originals(recordings: list[Recording]) -> list[Recording]:

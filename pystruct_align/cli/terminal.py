@@ -1,7 +1,10 @@
 """Errors, warnings and notices as plain sentences."""
 
 import io
+import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +13,7 @@ import click
 
 # What bad input or a missing extra raises. Anything else is a bug, and keeps its traceback.
 _USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
+_INTERRUPTED = 130
 
 
 class Problems:
@@ -49,7 +53,7 @@ def plain_messages() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # scripts may be in any alphabet
     try:
-        with warnings.catch_warnings(), _announce_compiling():
+        with _prompt_interrupt(), warnings.catch_warnings(), _announce_compiling():
             warnings.showwarning = warn
             yield
     except BrokenPipeError:
@@ -57,8 +61,31 @@ def plain_messages() -> Iterator[None]:
     except _USER_ERRORS as error:
         raise click.ClickException(_describe(error)) from error
     except KeyboardInterrupt:
-        click.echo("\nInterrupted.", err=True)
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
+
+
+@contextmanager
+def _prompt_interrupt() -> Iterator[None]:
+    """Give Ctrl-C a second to clean up, and then leave: a thread that is compiling cannot be stopped."""
+    deadline = threading.Timer(1, os._exit, [_INTERRUPTED])
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        sys.unraisablehook = lambda _: None  # the compiler's callbacks would print the exception
+        os.write(2, b"\nInterrupted.\n")
+        deadline.start()
+        raise KeyboardInterrupt
+
+    previous = signal.getsignal(signal.SIGINT)
+    if previous is not signal.default_int_handler or threading.current_thread() != threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        deadline.cancel()
+        signal.signal(signal.SIGINT, previous)
 
 
 @contextmanager

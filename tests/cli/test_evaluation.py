@@ -1,0 +1,81 @@
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pystruct_align.cli import align
+from pystruct_align.io import FORMATS, Cue, format_cues
+
+
+def table(said):
+    rows = (re.fullmatch(r"([A-Za-z][\w -]*?) {2,}(\d.*)", line) for line in said.splitlines())
+    return {row[1]: [float(x) for x in re.findall(r"[\d.]+", row[2])] for row in rows if row}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_score_counts_missing_lines_and_skips_untimed_ones(run, make, format):
+    Path(f"a.{format}").write_text(
+        format_cues([Cue("a", 0, 2), Cue("b"), Cue("c", 5, 6), Cue("d", 7, 8)], format)
+    )
+    Path("truth.csv").write_text("text,start,end\na,1,2\nb,3,4\nc,4,8\nd,,")
+    said = run(f"score a.{format} truth.csv")
+    assert table(said)["all lines"] == [3, 25.0, 50.0]
+    assert "lacks 1 true line, such as 'b'" in said
+
+
+def test_score_refuses_files_that_do_not_belong_together(run, make):
+    make("in")
+    Path("sum.csv").write_text("text,start,end\nPour water,1,2\nTotal,1,2")
+    assert "'Total', matches no line" in run("score in-truth/take0.json sum.csv", 1)
+    assert "no files of times with the same name" in run("score in in-truth", 1)
+    assert "two files or two folders" in run("score in sum.csv", 1)
+
+
+def test_score_asks_which_format_is_meant(run, make):
+    make("in")
+    Path("in/take0.srt").write_text(format_cues([Cue("Pour water", 100, 101)], "srt"))
+    Path("in/take0.json").write_text(Path("in-truth/take0.json").read_text())
+    assert "--format" in run("score in in-truth", 1)
+    assert table(run("score in in-truth --format json"))["all lines"] == [4, 100, 100]
+
+
+def test_compare_prints_a_row_for_each_method(run, make):
+    make("in")
+    command = "compare in --fps 10 --times in-truth --text labels --splits 2"
+    rows = table(run(f"{command} --method diagonal --method ordered-model"))
+    assert len(rows) == 2
+    diagonal, ordered = (row[0] for row in rows.values())
+    assert ordered > max(diagonal, 80)
+    assert "no method 'magic'" in run(f"{command} --method magic", 1)
+    assert "--times" in run("compare in --fps 10", 2)
+
+
+def test_compare_takes_copies_for_one_recording(run, make):
+    make("in", n_recordings=1)
+    for name in ("in/take0.npy", "in/take0.txt", "in-truth/take0.json"):
+        shutil.copy(name, name.replace("take0", "copy"))
+    assert "got 1" in run("compare in --fps 10 --times in-truth --method diagonal", 1)
+
+
+def test_the_demo_beats_the_diagonal_and_draws_a_strip(run, make):
+    rows = table(run("demo --plot demo.png"))
+    assert rows["Aligner"][0] > rows["Diagonal"][0] + 20
+    assert rows["DiscriminativeClustering"][0] > rows["Diagonal"][0] + 5
+    assert Path("demo.png").read_bytes().startswith(b"\x89PNG")
+    assert "is there already" in run("demo --plot demo.png", 1)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "pystruct_align", "align", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Examples:" in result.stdout
+    assert " click" in result.stderr
+    assert not re.search("numpy|numba|sklearn", result.stderr)
+
+
+def test_the_command_offers_every_format():
+    (option,) = (option for option in align.params if option.name == "format")
+    assert list(option.type.choices) == list(FORMATS)

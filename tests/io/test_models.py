@@ -1,0 +1,103 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pystruct_align import Aligner
+from pystruct_align.datasets import make_digit_strips
+from pystruct_align.features import text_transformer
+from pystruct_align.io import load_model, save_model
+
+X, _ = make_digit_strips(8)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "digits.model"
+    save_model(path, aligner := Aligner(min_duration=np.int64(2)).fit(X))
+    return path, aligner
+
+
+def same(first, second):
+    fields = ("labels", "start", "stop", "confidence")
+    pairs = zip(first, second, strict=True)
+    return all(np.array_equal(getattr(a, name), getattr(b, name)) for a, b in pairs for name in fields)
+
+
+def rewrite(source, target, change, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", compression) as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return target
+
+
+def test_a_bare_aligner_comes_back_the_same(saved):
+    path, aligner = saved
+    model = load_model(str(path))
+    assert model[1:] == (None, None, None)
+    assert model.aligner.min_duration == 2
+    assert same(model.aligner.align(X), aligner.align(X))
+
+
+def test_the_vocabulary_travels_with_the_aligner(tmp_path):
+    frames, scripts = zip(*X, strict=True)
+    text = text_transformer().fit(scripts)
+    aligner = Aligner().fit(list(zip(frames, text.transform(scripts), strict=True)))
+    save_model(tmp_path / "m", aligner, text=text, frame_rate=25.0)
+    model = load_model(tmp_path / "m")
+    assert model.frame_rate == 25
+    loaded = model.aligner.align(list(zip(frames, model.text.transform(scripts), strict=True)))
+    assert same(loaded, aligner.align(list(zip(frames, text.transform(scripts), strict=True))))
+
+
+def test_an_unfitted_aligner_does_not_replace_a_model(tmp_path):
+    (tmp_path / "m").write_text("old")
+    with pytest.raises(ValueError, match="not fitted"):
+        save_model(tmp_path / "m", Aligner())
+    assert (tmp_path / "m").read_text() == "old"
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(place=st.integers(0, 10**9), cut=st.booleans())
+def test_damage_is_refused_or_harmless(saved, place, cut):
+    path, aligner = saved
+    data = bytearray(path.read_bytes())
+    data[place % len(data)] ^= 1
+    (damaged := path.with_name("damaged")).write_bytes(data[: place % len(data)] if cut else data)
+    try:
+        model = load_model(damaged)
+    except ValueError as error:
+        assert "damaged: not a pystruct_align model, or a truncated" in str(error)
+    else:
+        assert not cut
+        assert same(model.aligner.align(X[:1]), aligner.align(X[:1]))
+
+
+def test_a_newer_file_says_so(saved, tmp_path):
+    newer = json.dumps({"format": "pystruct_align model", "version": 2})
+    with pytest.raises(ValueError, match="newer pystruct_align, in version 2"):
+        load_model(rewrite(saved[0], tmp_path / "m", lambda *_: newer))
+
+
+def test_compressed_members_are_refused(saved, tmp_path):
+    with pytest.raises(ValueError, match="compressed"):
+        load_model(rewrite(saved[0], tmp_path / "m", lambda _, data: data, zipfile.ZIP_DEFLATED))
+
+
+def test_pickles_are_never_run(saved, tmp_path):
+    class Witness:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.save(array := io.BytesIO(), np.array([Witness()]))
+    rewrite(saved[0], tmp_path / "inside", lambda name, data: array.getvalue() if ".npy" in name else data)
+    (tmp_path / "whole").write_bytes(pickle.dumps(Witness()))
+    for name in ("inside", "whole"):
+        with pytest.raises(ValueError, match="not a pystruct_align model"):
+            load_model(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
