@@ -67,3 +67,15 @@ class Chain:
 
     def edges(self, states: np.ndarray) -> np.ndarray:
         return np.searchsorted(states, np.arange(self.n_states + 1))
+
+
+def latest_path(edges: np.ndarray, shortest: np.ndarray, longest: np.ndarray) -> np.ndarray:
+    """The latest edges, none after those given, whose states keep to the finite limits on length."""
+    least, most = (np.concatenate([[0], np.cumsum(lengths)]) for lengths in (shortest, longest))
+    leaving_room = np.minimum.accumulate((edges - least)[::-1])[::-1] + least
+    return np.minimum(leaving_room, np.minimum.accumulate(edges - most) + most)
+
+
+def earliest_path(edges: np.ndarray, shortest: np.ndarray, longest: np.ndarray) -> np.ndarray:
+    """The mirror image of :func:`latest_path`."""
+    return -latest_path(-edges[::-1], shortest[::-1], longest[::-1])[::-1]

@@ -45,8 +45,11 @@ class Shards:
     def __init__(
         self, groups: list[list[Stream]], run: Callable[[Step, tuple[Any, ...]], Iterator[Any]]
     ) -> None:
-        self._order = [stream.index for group in groups for stream in group]
-        self._run = run
+        self._groups, self._run = groups, run
+
+    def through(self, wrapper: Step) -> "Shards":
+        """The same shards, on which each step runs as ``wrapper(streams, state, step, *arguments)``."""
+        return Shards(self._groups, lambda step, arguments: self._run(wrapper, (step, *arguments)))
 
     def total(self, step: Step, *arguments: Any) -> Any:
         """The sum of the results, which are tuples of numbers or arrays, entry by entry."""
@@ -55,7 +58,7 @@ class Shards:
     def gather(self, step: Step, *arguments: Any) -> list[Any]:
         """The results, which are lists with an entry per stream, as one list in the order of ``X``."""
         entries = (entry for result in self._run(step, arguments) for entry in result)
-        found = dict(zip(self._order, entries, strict=True))
+        found = dict(zip((stream.index for group in self._groups for stream in group), entries, strict=True))
         return [found[index] for index in sorted(found)]
 
 

@@ -2,7 +2,7 @@
 
 from .checks import Stream, check_streams, naming
 from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
-from .times import check_assignment, edge_bounds, to_assignment, to_spans
+from .times import check_assignment, edge_bounds, nudge, to_assignment, to_spans
 
 __all__ = [
     "ItemEncoder",
@@ -13,6 +13,7 @@ __all__ = [
     "check_streams",
     "edge_bounds",
     "naming",
+    "nudge",
     "to_assignment",
     "to_spans",
 ]

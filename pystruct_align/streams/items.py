@@ -62,7 +62,7 @@ class ItemEncoder:
         if unseen:
             named = ", ".join(f"{label!r} (stream {index})" for label, index in list(unseen.items())[:5])
             warnings.warn(
-                f"{len(unseen)} label(s) unseen in fit are placed by the order and the priors alone: {named}.",
+                f"{len(unseen)} label(s) unseen in fit are placed by order and priors alone: {named}.",
                 UnseenLabelWarning,
                 stacklevel=3,
             )
@@ -75,9 +75,9 @@ class ItemEncoder:
             repeats = np.max(sum((stream.items != 0).sum(axis=0) for stream in streams)) > 1
         if not repeats:
             warnings.warn(
-                "No label or word repeats in the scripts, so there is nothing to learn from and the result is "
-                "a guess. Add recordings that share labels, or pass sentences as vectors (a bag of words, "
-                "from pystruct_align.features) and not as labels.",
+                "No label or word repeats in the scripts, so there is nothing to learn from and the result "
+                "is a guess. Add recordings that share labels, or pass sentences as vectors (a bag of "
+                "words, from pystruct_align.features) and not as labels.",
                 NothingToLearnWarning,
                 stacklevel=3,
             )

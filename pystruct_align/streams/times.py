@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..oracle import Chain
+from ..oracle import Chain, earliest_path, latest_path
 
 
 def to_spans(y: np.ndarray, n_items: int) -> np.ndarray:
@@ -41,7 +41,7 @@ def check_assignment(
     limit = n_items or len(y)
     if (outside := order[(order < 0) | (order >= limit)]).size:
         raise ValueError(
-            f"y holds {outside[0]}, but it takes positions in the script (0 to {limit - 1}), or -1 for background."
+            f"y holds {outside[0]}, but takes positions in the script (0 to {limit - 1}) or -1 for a gap."
         )
     if (back := np.flatnonzero(order[1:] <= order[:-1])).size:
         raise ValueError(
@@ -85,11 +85,8 @@ def check_times(y: ArrayLike, n_frames: int, n_items: int) -> np.ndarray | None:
 
     settled = np.minimum(times, n_frames)
     settled[:, 1] = np.fmin.accumulate(settled[::-1, 1])[::-1]
-    # Less the frames that earlier items need, valid times are just a sequence that never decreases.
     needed = (np.arange(n_items)[:, None] + [0, 1])[known]
-    slack = np.round(settled[known]) - needed
-    middle = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) // 2
-    settled[known] = np.clip(middle, 0, n_frames - n_items) + needed
+    settled[known] = nudge(settled[known], needed, n_frames - n_items)
     settled[~known] = np.nan
     exact = times[known]
     clean = (exact % 1 == 0).all() and (np.diff(exact) >= 0).all() and exact[-1] <= n_frames
@@ -97,6 +94,14 @@ def check_times(y: ArrayLike, n_frames: int, n_items: int) -> np.ndarray | None:
         for item in np.flatnonzero((known & (settled != times)).any(axis=1))[:1]:
             raise ValueError(f"the known times near item {item} leave no frame for the untimed items.")
     return settled
+
+
+def nudge(times: np.ndarray, needed: np.ndarray, spare: int) -> np.ndarray:
+    """Whole frames near ``times``, each with room for the ``needed`` frames before it and for the rest."""
+    # Less what is needed, valid times are just a sequence within [0, spare] that never decreases.
+    slack = np.round(times).astype(np.int64) - needed
+    middle = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) // 2
+    return np.clip(middle, 0, spare) + needed
 
 
 def edge_bounds(
@@ -123,16 +128,11 @@ def edge_bounds(
                 low[edges] = np.fmax(low[edges], known)
             if not is_start or not within:
                 high[edges] = np.fmin(high[edges], known)
-    least = np.concatenate([[0], np.cumsum(chain.shortest() if shortest is None else shortest)])
-    most = np.arange(len(low)) * n_frames
-    if longest is not None:
-        most = np.concatenate([[0], np.cumsum(np.minimum(longest, n_frames))])
-    earliest = np.maximum(
-        np.maximum.accumulate(low - least) + least, _from_end(np.maximum, low - most) + most
+    lengths = (
+        chain.shortest() if shortest is None else shortest,
+        np.full(chain.n_states, n_frames) if longest is None else np.minimum(longest, n_frames),
     )
-    latest = np.minimum(
-        _from_end(np.minimum, high - least) + least, np.minimum.accumulate(high - most) + most
-    )
+    earliest, latest = earliest_path(low, *lengths), latest_path(high, *lengths)
     if (earliest > latest).any():
         rules = ["the known times"] * (times is not None)
         rules += ["the limits on durations"] * (shortest is not None or longest is not None)
@@ -141,7 +141,3 @@ def edge_bounds(
             f"with background={chain.background!r}."
         )
     return earliest.astype(np.int64), latest.astype(np.int64)
-
-
-def _from_end(operation: np.ufunc, values: np.ndarray) -> np.ndarray:
-    return operation.accumulate(values[::-1])[::-1]

@@ -1,0 +1,173 @@
+"""A shard's streams, cut into units of a few frames and joined end to end into one chain.
+
+The edges between streams are pinned, so one call to the oracle serves them all.
+"""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..oracle import earliest_path, latest_path
+from ..streams import Stream, edge_bounds, naming, nudge
+from .reduction import FrameSpace
+
+INNER_GAP, OUTER_GAP, ITEM = range(3)
+_NOVELTY_UNITS = 2
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user allows. Durations are in frames."""
+
+    allow_missing: bool = False
+    min_duration: float | None = None
+    max_duration: float | None = None
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The paths that keep to the known times and to the limits on durations."""
+
+    shortest: np.ndarray
+    longest: np.ndarray
+    earliest: np.ndarray
+    latest: np.ndarray
+
+    @classmethod
+    def in_frames(cls, stream: Stream, rules: Rules, missing: np.ndarray | None = None) -> "Paths":
+        chain, n_frames = stream.chain, stream.n_frames
+        shortest, longest = chain.shortest(), np.full(chain.n_states, n_frames)
+        free = np.ones(chain.n_items, bool) if stream.times is None else np.isnan(stream.times).any(axis=1)
+        shortest[chain.items][free] = max(1, np.ceil(rules.min_duration or 1))
+        longest[chain.items][free] = min(n_frames, rules.max_duration or n_frames)
+        if missing is not None:
+            shortest[chain.items][missing] = longest[chain.items][missing] = 0
+        with naming(stream.index):
+            bounds = edge_bounds(chain, n_frames, stream.times, shortest=shortest, longest=longest)
+        return cls(shortest, longest, *bounds)
+
+    @classmethod
+    def in_units(cls, stream: Stream, rules: Rules, n_units: int) -> "Paths":
+        """The nearest thing to :meth:`in_frames` on a coarser grid."""
+        exact, ratio = cls.in_frames(stream, rules), n_units / stream.n_frames
+        if ratio == 1:
+            return exact
+        least = stream.chain.shortest()
+        needed, pinned = np.concatenate([[0], np.cumsum(least)]), exact.earliest == exact.latest
+        low, high = np.zeros_like(needed), np.full_like(needed, n_units)
+        low[pinned] = high[pinned] = nudge(exact.latest[pinned] * ratio, needed[pinned], n_units - needed[-1])
+        low[0], high[0], low[-1], high[-1] = 0, 0, n_units, n_units
+        limited = (
+            np.maximum(least, exact.shortest * ratio).astype(int),
+            np.ceil(exact.longest * ratio).astype(int),
+        )
+        if (
+            earliest_path(low, *limited) > high
+        ).any():  # Rounding broke them: frames alone will keep to them.
+            limited = least, np.full_like(least, n_units)
+        return cls(*limited, earliest_path(low, *limited), latest_path(high, *limited))
+
+    def at_most(self, edges: np.ndarray) -> np.ndarray:
+        return latest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
+
+    def at_least(self, edges: np.ndarray) -> np.ndarray:
+        return earliest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
+
+
+class Grid:
+    """The streams' units, and the layout of their joined chain."""
+
+    def __init__(self, streams: Sequence[Stream], space: FrameSpace, rules: Rules, zoom: int = 1) -> None:
+        self.streams = streams
+        cuts = [space.cuts(stream, zoom) for stream in streams]
+        self.n_units = np.array([len(own) - 1 for own in cuts])
+        self.n_items = np.array([stream.n_items for stream in streams])
+        self.n_states = np.array([stream.chain.n_states for stream in streams])
+        self.first_unit, self.first_item, self.first_state, self.first_frame = (
+            np.concatenate([[0], np.cumsum(counts)])
+            for counts in (self.n_units, self.n_items, self.n_states, [s.n_frames for s in streams])
+        )
+        self.cuts = _join(cuts, self.first_frame)
+        # How many of these units make one of those that the model is trained on.
+        self.zoom = self.n_units / [len(space.cuts(stream)) - 1 for stream in streams]
+
+        paths = [Paths.in_units(stream, rules, n) for stream, n in zip(streams, self.n_units, strict=True)]
+        self.paths = Paths(
+            np.concatenate([own.shortest for own in paths]),
+            np.concatenate([own.longest for own in paths]),
+            _join([own.earliest for own in paths], self.first_unit),
+            _join([own.latest for own in paths], self.first_unit),
+        )
+        self.kind = np.concatenate([stream.chain.per_state(ITEM, INNER_GAP) for stream in streams])
+        ends = np.concatenate([self.first_state[:-1], self.first_state[1:] - 1])
+        self.kind[ends] = np.maximum(self.kind[ends], OUTER_GAP)
+        self.item_states = np.flatnonzero(self.kind == ITEM)
+        self.untimed = np.concatenate(
+            [np.ones(s.n_items, bool) if s.times is None else np.isnan(s.times).all(axis=1) for s in streams]
+        )
+
+        in_memory = all(type(stream.source) is np.ndarray for stream in streams)
+        self.units = _allocate((self.first_unit[-1], space.matrix.shape[1]), in_memory)
+        self.novelty = np.zeros(len(self.units) + 1, np.float32)
+        for stream, own, first, zoomed in zip(streams, cuts, self.first_unit, self.zoom, strict=False):
+            stop = first
+            for means in space.unit_means(stream, own):
+                self.units[stop : stop + len(means)] = np.clip(means @ space.matrix, -1e4, 1e4)
+                stop += len(means)
+            self.novelty[first + 1 : stop] = _novelty(self.units[first:stop], round(_NOVELTY_UNITS * zoomed))
+
+    @cached_property
+    def scatter(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each stream's mean unit, and the summed scatter around these means (untimed, timed)."""
+        width = self.units.shape[1]
+        means, scatter = np.empty((len(self.streams), width)), np.zeros((2, width, width))
+        for index, units in enumerate(np.split(self.units, self.first_unit[1:-1])):
+            means[index] = units.mean(axis=0, dtype=float)
+            centred = units - means[index]
+            scatter[int(self.streams[index].times is not None)] += centred.T @ centred
+        return means, scatter
+
+    def diagonal(self) -> np.ndarray:
+        """The path that gives all states of a stream the same length."""
+        return np.interp(np.arange(len(self.kind) + 1), self.first_state, self.first_unit).astype(np.int64)
+
+    def windows(
+        self, low: np.ndarray, high: np.ndarray, margin: int | np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The two allowed paths that enclose ``low - margin`` and ``high + margin``."""
+        return self.paths.at_most(low - margin), self.paths.at_least(high + margin)
+
+    def per_edge(self, values: np.ndarray) -> np.ndarray:
+        """A value for each stream, repeated for its edges."""
+        return np.append(np.repeat(values, self.n_states), values[-1])
+
+
+def _join(edges: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], *(own[1:] + offset for own, offset in zip(edges, offsets, strict=False))])
+
+
+def _allocate(shape: tuple[int, int], in_memory: bool) -> np.ndarray:
+    """Units of frames that stay on disk go there too."""
+    if in_memory:
+        return np.empty(shape, np.float32)
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
+
+
+def _novelty(units: np.ndarray, reach: int) -> np.ndarray:
+    """For each place between units, the log of how much they change there, relative to the mean change."""
+    place = np.arange(1, len(units))
+    before, after = np.maximum(place - reach, 0), np.minimum(place + reach, len(units))
+    change = np.full(len(place), 1e-4 * units.shape[1])
+    step = max(1, 2**20 // len(units))
+    for first in range(0, units.shape[1], step):
+        part = units[:, first : first + step]
+        summed = np.zeros((len(units) + 1, part.shape[1]))
+        np.cumsum(part, axis=0, dtype=float, out=summed[1:])
+        jump = (summed[after] - summed[1:-1]) / (after - place)[:, None]
+        jump -= (summed[1:-1] - summed[before]) / (place - before)[:, None]
+        change += np.einsum("ij,ij->i", jump, jump)
+    return np.log(change / change.mean()) if len(change) else change

@@ -1,0 +1,134 @@
+"""One round of expectation-maximisation: a shard's sums, and the model that the summed sums give."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ..streams import Stream
+from .grid import ITEM, Grid
+from .inference import Belief, Inference, Model
+from .reduction import UNITS_PER_ITEM, ItemSpace
+
+SHRINKAGE = 0.45  # Of the covariance, toward a multiple of the identity.
+_DETAIL_RIDGE = 10.0  # Thirds and lengths are shrunk this many times harder than an item's mean.
+_LEAST_SPREAD = np.array([0.6, 0.6, 0.35])  # Of the log lengths, by kind of state.
+
+
+class Sums(NamedTuple):
+    """All that leaves a shard. The sizes do not depend on the number of streams."""
+
+    log_likelihood: float
+    n_units: float
+    scatter: np.ndarray  # Of the units around their means.
+    item_scatter: np.ndarray  # The same, as the items' mean units tell it.
+    targets: np.ndarray  # (n_dims, 4, n_features): the items' mean units, and how their thirds differ.
+    gap_sums: np.ndarray
+    gap_sizes: np.ndarray
+    length_targets: np.ndarray
+    lengths: np.ndarray  # By kind of state: their number, then the columns of Inference.lengths.
+    offsets: np.ndarray  # Per feature: the streams' number, and their offsets' and residuals' squares.
+
+
+def stream_weights(streams: Sequence[Stream], supervised_weight: float) -> np.ndarray:
+    return np.array([1 if s.times is None else supervised_weight**2 for s in streams], np.float32)
+
+
+def summarise(
+    grid: Grid, design: Any, model: Model, belief: Belief, found: Inference, supervised_weight: float
+) -> Sums:
+    """The sums for ``found``, which ``model`` inferred from ``belief``."""
+    weight = stream_weights(grid.streams, supervised_weight)
+    item_weight, state_weight = np.repeat(weight, grid.n_items)[:, None], np.repeat(weight, grid.n_states)
+    means, width = found.evidence.means, grid.units.shape[1]
+
+    gap_shares = found.evidence.components * (found.gap_share.clip(0) * np.repeat(weight, grid.n_units))
+    gap_sums, gap_sizes = gap_shares @ found.evidence.units, gap_shares.sum(axis=1)
+    halfway = (found.sums - found.sizes[:, :, None] / 2 * means) * item_weight[:, :, None]
+    explained = means.reshape(-1, width).T @ halfway.reshape(-1, width)
+    explained += model.gap_means.T @ (gap_sums - gap_sizes[:, None] / 2 * model.gap_means)
+    centres, (untimed, timed) = grid.scatter
+    centres = (centres - belief.offset) * np.sqrt(grid.n_units)[:, None]
+    scatter = untimed + supervised_weight**2 * timed + (centres.T * weight) @ centres
+    shared_term = np.sum(model.precision * (untimed + timed + centres.T @ centres))
+    shared_term -= len(grid.units) * np.linalg.slogdet(model.precision)[1]
+
+    size = found.size[:, None]
+    whole = found.sums.sum(axis=1) + (size - found.sizes.sum(axis=1, keepdims=True)) * means.mean(axis=1)
+    whole /= size
+    thirds = (found.sums - found.sizes[:, :, None] * whole[:, None]) * (3 / size[:, None])
+    targets = np.concatenate([whole[:, None], thirds], axis=1).reshape(len(whole), -1)
+
+    by_state = np.column_stack([np.ones(len(grid.kind)), found.lengths]) * state_weight[:, None]
+    noise = (found.residual**2).mean(axis=0)
+    uncertainty = (noise / (grid.n_items[:, None] + model.offset_items)).sum(axis=0)
+    offsets = (found.belief.offset**2).sum(axis=0) + uncertainty
+    return Sums(
+        log_likelihood=found.log_likelihood - model.sharpness * shared_term / 2,
+        n_units=float(weight @ grid.n_units),
+        scatter=scatter - explained - explained.T,
+        item_scatter=(found.residual * size * item_weight).T @ found.residual,
+        targets=(design.T @ (targets * item_weight)).reshape(-1, 4, width),
+        gap_sums=gap_sums,
+        gap_sizes=gap_sizes,
+        length_targets=design.T
+        @ (item_weight[:, 0] * (design @ model.lengths + found.lengths[grid.item_states, 1])),
+        lengths=np.eye(3)[grid.kind].T @ by_state,
+        offsets=np.array([np.full(width, len(weight)), offsets, len(weight) * noise]),
+    )
+
+
+class Learner:
+    """Turns sums into models. The items' Gram matrix never changes, so it is factored once."""
+
+    def __init__(
+        self, streams: Sequence[Stream], items: ItemSpace, ridge: float, supervised_weight: float
+    ) -> None:
+        design = items.design(streams).astype(float)
+        weight = np.repeat(stream_weights(streams, supervised_weight), [s.n_items for s in streams])
+        gram = design.T @ (sparse.diags_array(weight) @ design)
+        self._gram = gram
+        dense = gram.toarray() if sparse.issparse(gram) else gram
+        self._n_items, self._mean_item = dense[-1, -1], dense[-1] / dense[-1, -1]
+        penalty = np.diag(np.append(np.full(len(dense) - 1, ridge), 0))
+        self._whole, self._detail = (linalg.cho_factor(dense + k * penalty) for k in (1, _DETAIL_RIDGE))
+
+    def refit(self, model: Model, sums: Sums, *, temper: float, lengths: bool) -> Model:
+        """The next model. ``temper`` scales the sharpness; the durations stay unless ``lengths``."""
+        n_dims, _, width = sums.targets.shape
+        whole = linalg.cho_solve(self._whole, sums.targets[:, 0], check_finite=False)
+        thirds = linalg.cho_solve(self._detail, sums.targets[:, 1:].reshape(n_dims, -1), check_finite=False)
+        covariance = sums.scatter / sums.n_units
+        # The floor, against standardised features, keeps noiseless data from overflowing the scores.
+        level = SHRINKAGE * max(np.trace(covariance) / width, 0) + 1e-3
+        covariance = (1 - SHRINKAGE) * covariance + level * np.eye(width)
+        precision = np.linalg.inv(covariance)
+
+        # Along the directions that tell items apart, compare the noise of a whole item's mean with
+        # what independent units would leave. The ratio is the worth of one unit.
+        average = self._mean_item @ whole
+        between = whole.T @ (self._gram @ whole) / self._n_items - np.outer(average, average)
+        telling = precision @ (between + 1e-6 * covariance) @ precision
+        independent, found = np.sum(telling * covariance), np.sum(telling * sums.item_scatter) / self._n_items
+        count, offsets, noise = sums.offsets
+        model = replace(
+            model,
+            means=(whole[:, None] + thirds.reshape(n_dims, 3, width)).astype(np.float32),
+            gap_means=(sums.gap_sums / (sums.gap_sizes[:, None] + UNITS_PER_ITEM / 2)).astype(np.float32),
+            gap_weights=((sums.gap_sizes + 1) / (sums.gap_sizes + 1).sum()).astype(np.float32),
+            precision=precision.astype(np.float32),
+            sharpness=float(temper * independent / max(found, independent / 4)),
+            offset_items=(noise + 1e-6 * count) / (offsets + 1e-6 * count),
+        )
+        return self._with_lengths(model, sums) if lengths else model
+
+    def _with_lengths(self, model: Model, sums: Sums) -> Model:
+        # One imagined state of each kind, held and with its prior's moments, keeps rare kinds defined.
+        count, held, first, second = (sums.lengths + np.array([2, 1, 0, 1])).T
+        shift = first / held
+        spread = np.sqrt(np.maximum(second / held - shift**2, _LEAST_SPREAD**2))
+        priors = np.column_stack([model.priors[:, 0] + shift, spread, np.clip(1 - held / count, 0.02, 0.98)])
+        priors[ITEM, ::2] = 0
+        return replace(model, priors=priors, lengths=linalg.cho_solve(self._detail, sums.length_targets))

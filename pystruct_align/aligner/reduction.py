@@ -1,0 +1,115 @@
+"""Frames and items as the aligner sees them: few dimensions, of a known scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..shards import Shards
+from ..streams import ItemEncoder, Stream
+
+UNITS_PER_ITEM = 8
+MAX_FEATURES = 128
+MAX_ITEM_DIMS = 4096
+
+
+@dataclass(frozen=True)
+class FrameSpace:
+    """Standardised features or, when there are many, their leading principal components."""
+
+    centre: np.ndarray  # (n_features,)
+    matrix: np.ndarray  # (n_features, n_kept)
+    rate: float  # Units per frame, over the training streams.
+
+    @classmethod
+    def fit(cls, shards: Shards, streams: Sequence[Stream]) -> "FrameSpace":
+        origin = streams[0].frames[0].astype(float)
+        count, first, second = shards.total(_moments, origin)
+        deviation = np.sqrt(np.maximum(second / count - (first / count) ** 2, 0))
+        varying = np.flatnonzero(deviation)
+        rate = UNITS_PER_ITEM * sum(s.n_items for s in streams) / sum(s.n_frames for s in streams)
+
+        def space(basis: np.ndarray) -> "FrameSpace":
+            matrix = np.zeros((len(origin), basis.shape[1]))
+            matrix[varying] = basis / deviation[varying, None]
+            return cls(origin + first / count, matrix, rate)
+
+        if len(varying) <= MAX_FEATURES:
+            return space(np.eye(len(varying), max(1, len(varying))))
+        # Subspace iteration, whose cost is linear in the number of features.
+        basis = np.random.default_rng(0).normal(size=(len(varying), MAX_FEATURES))
+        for _ in range(3):
+            (product,) = shards.total(_covariance_times, space(basis))
+            basis = np.linalg.qr(product[varying] / deviation[varying, None])[0]
+        return space(basis)
+
+    def cuts(self, stream: Stream, zoom: int = 1) -> np.ndarray:
+        """The frames at which the stream is cut into units, with ``zoom`` times the usual number."""
+        usual = UNITS_PER_ITEM * max(stream.n_items, 5)
+        count = min(stream.n_frames, zoom * min(max(round(self.rate * stream.n_frames), usual), 4 * usual))
+        return (2 * np.arange(count + 1) * stream.n_frames + count) // (2 * count)
+
+    def unit_means(self, stream: Stream, cuts: np.ndarray) -> Any:
+        """The centred mean of each unit's frames, some units at a time."""
+        frames, sizes = stream.frames, np.diff(cuts)
+        step = max(1, 2**21 // (sizes.max() * stream.n_features))
+        for first in range(0, len(sizes), step):
+            own, edges = sizes[first : first + step], cuts[first : first + step + 1]
+            block = frames[edges[0] : edges[-1]] - self.centre
+            if len(own) < len(block):
+                block = (
+                    sparse.csr_array((np.repeat(1 / own, own), np.arange(len(block)), edges - edges[0]))
+                    @ block
+                )
+            yield block
+
+
+def _moments(streams: Sequence[Stream], state: Any, origin: np.ndarray) -> tuple:
+    count, first, second = 0, np.zeros(len(origin)), np.zeros(len(origin))
+    for stream in {stream.recording: stream for stream in reversed(streams)}.values():
+        stream.check_finite()
+        for _, block in stream.blocks():
+            shifted = block - origin
+            count += len(block)
+            first += shifted.sum(axis=0)
+            second += np.einsum("ij,ij->j", shifted, shifted)
+    return state, (count, first, second)
+
+
+def _covariance_times(streams: Sequence[Stream], state: Any, space: FrameSpace) -> tuple:
+    product = np.zeros_like(space.matrix)
+    for stream in {stream.recording: stream for stream in streams}.values():
+        for means in space.unit_means(stream, space.cuts(stream)):
+            product += means.T @ (means @ space.matrix)
+    return state, (product,)
+
+
+@dataclass(frozen=True)
+class ItemSpace:
+    """Item vectors of about unit spread, followed by a constant. Labels are indicator vectors."""
+
+    encoder: ItemEncoder
+    kept: np.ndarray  # The dimensions in use: at most MAX_ITEM_DIMS, the most frequent.
+    scale: float
+
+    @classmethod
+    def fit(cls, streams: Sequence[Stream]) -> "ItemSpace":
+        encoder = ItemEncoder.fit(streams)
+        vectors = _stack(encoder, streams)
+        uses = (vectors != 0).sum(axis=0)
+        kept = np.sort(np.argsort(-uses, kind="stable")[: min(MAX_ITEM_DIMS, np.count_nonzero(uses))])
+        energy = (vectors**2).sum() / vectors.shape[0]
+        spread = max(energy - (vectors.mean(axis=0) ** 2).sum(), 1e-6 * energy)
+        return cls(encoder, kept, float(np.sqrt(spread)) or 1.0)
+
+    def design(self, streams: Sequence[Stream]) -> Any:
+        """The items of all streams, shape (n_items, len(kept) + 1), sparse if most entries are zero."""
+        vectors = _stack(self.encoder, streams)[:, self.kept] / self.scale
+        design = sparse.hstack([vectors, np.ones((vectors.shape[0], 1))], format="csr", dtype=np.float32)
+        return design if 8 * design.nnz < np.prod(design.shape) else design.toarray()
+
+
+def _stack(encoder: ItemEncoder, streams: Sequence[Stream]) -> sparse.csr_array:
+    return sparse.vstack([sparse.csr_array(encoder.transform(stream)) for stream in streams], format="csr")
