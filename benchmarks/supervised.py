@@ -6,6 +6,7 @@ Even streams train and odd ones test. Each side gets the best of three values of
 import argparse
 import time
 import tracemalloc
+import warnings
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from pystruct_align import OrderedAssignmentModel
 from pystruct_align.baselines import ChainCRFBaseline
 from pystruct_align.metrics import jaccard_score
+from pystruct_align.streams import UnseenLabelWarning
 
 PASSES = 30
 MODEL_CS = (0.01, 0.1, 1.0)
@@ -126,7 +128,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the sets' .npz files")
     sets = load_sets(parser.parse_args().folder)
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UnseenLabelWarning):
         warm_up()
         time_to_accuracy(sets)
         inference_cost()

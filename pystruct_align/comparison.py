@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
+from .aligner import Aligner
 from .baselines import ChainCRFBaseline, Diagonal, RandomAssignment
 from .baselines.base import frank_wolfe
 from .clustering import DiscriminativeClustering
@@ -92,6 +93,7 @@ METHODS = {
     "chain-crf-forced": Method("ChainCRF, forced", _chain_crf(forced=True), supervised=True),
     "ordered-model": Method("OrderedAssignmentModel", _ordered_model, supervised=True),
     "clustering": Method("DiscriminativeClustering", _weakly_supervised(DiscriminativeClustering)),
+    "aligner": Method("Aligner", _weakly_supervised(Aligner)),
 }
 
 

@@ -24,7 +24,7 @@ def test_every_method_gets_a_row():
     assert list(result.scores) == list(METHODS)
     jaccard = {method: columns["jaccard"][0] for method, columns in result.summary().items()}
     assert jaccard["ordered-model"] > jaccard["chain-crf-forced"] > jaccard["random"]
-    assert jaccard["clustering"] > jaccard["diagonal"]
+    assert min(jaccard["clustering"], jaccard["aligner"]) > jaccard["diagonal"]
     header, *rows = str(result).splitlines()
     assert [row.count("±") for row in rows] == [4] * len(METHODS)
     assert rows[0].split()[:2] == ["Diagonal", f"{100 * jaccard['diagonal']:.1f}"]
