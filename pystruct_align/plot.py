@@ -81,9 +81,11 @@ def plot_relaxed(clustering: DiscriminativeClustering, index: int = 0, *, ax: An
     ax = ax or _new_axes(8, 4)
     shades = ax.imshow(relaxed.T, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
     ax.figure.colorbar(shades, ax=ax, label="Share of the frame")
-    outside = clustering._solution.problem.outside(stream).T
+    start, stop = clustering._solution.problem.windows(stream)[2:, :, None]
+    frames = np.arange(len(y))
+    outside = (frames < start) | (frames >= stop)
     ax.imshow(outside, cmap="gray_r", vmin=0, vmax=1, alpha=0.15 * outside, origin="lower", aspect="auto")
-    ax.step(np.arange(len(y)), states, where="mid", color="tab:red", label="Rounded path")
+    ax.step(frames, states, where="mid", color="tab:red", label="Rounded path")
     ax.fill([], [], color="black", alpha=0.15, linewidth=0, label="Outside the band")
     ax.set(xlabel="Frame", ylabel="State" if clustering.background == "none" else "State (gaps are even)")
     ax.yaxis.get_major_locator().set_params(integer=True)

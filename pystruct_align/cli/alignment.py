@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 import numpy as np
-from scipy import sparse
 
 from .. import io
 from ..aligner import Aligner
@@ -21,7 +20,7 @@ from .outputs import OutputFolder
 from .recordings import Recording
 from .terminal import Problems, count, warn
 
-_FEW_LINES = 500  # beyond this, words are bound to recur
+_FEW_LINES = 500  # up to here all pairs of lines are compared; beyond, any shared word counts
 _ALIKE = 0.2  # the tf-idf cosine of lines that share a telling word; "the" alone gives about 0.1
 _LISTED = 5
 
@@ -85,11 +84,12 @@ def _check_enough_to_learn(corpus: Corpus) -> str | None:
     if corpus.inputs.text == "labels":
         _, which, repeats = np.unique(lines, return_inverse=True, return_counts=True)
         supported = repeats[which] > 1
-    elif len(lines) <= _FEW_LINES:
-        vectors = sparse.vstack(text_transformer("words").fit([lines]).transform([lines]))
-        supported = ((vectors @ vectors.T).toarray() >= _ALIKE).sum(axis=1) > 1
     else:
-        supported = np.ones(len(lines), dtype=bool)
+        (vectors,) = text_transformer("words").fit_transform([lines])
+        if len(lines) <= _FEW_LINES:
+            supported = ((vectors @ vectors.T).toarray() >= _ALIKE).sum(axis=1) > 1
+        else:
+            supported = vectors @ (np.bincount(vectors.indices, minlength=vectors.shape[1]) > 1) > 0
     cure = "Add recordings whose scripts share words with these, or apply a saved model with --model."
     if not supported[untimed].any():
         raise ValueError(
@@ -104,7 +104,7 @@ def _check_enough_to_learn(corpus: Corpus) -> str | None:
 
 
 def _summarise(results: list[tuple[Recording, list[io.Cue]]]) -> None:
-    rows = [(cue, f"{r.source.stem}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)]
+    rows = [(cue, f"{r.source.name}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)]
     placed = sorted((row for row in rows if row[0].timed), key=lambda row: row[0].confidence)
     missing = [row for row in rows if not row[0].timed]
     doubtful = sum(cue.confidence < DOUBTFUL for cue, _ in placed)

@@ -104,7 +104,7 @@ def test_durations_are_limited_in_seconds(run):
 def test_a_line_that_never_happens_is_reported(run):
     lines = Path("in/take0.txt").read_text().split("\n")
     Path("in/take0.txt").write_text("\n".join([*lines[:3], lines[0], lines[3]]))
-    assert f"take0, line 4: {lines[0]}" in run(f"{ALIGN} --allow-missing --format json")
+    assert f"take0.npy, line 4: {lines[0]}" in run(f"{ALIGN} --allow-missing --format json")
     assert [item["start"] is None for item in items("out/take0.json")] == [False, False, False, True, False]
 
 
@@ -227,6 +227,9 @@ def test_too_little_data_is_refused_or_flagged(run):
     assert not Path("out").exists()
     Path("one/take0.txt").write_text("Chop onions\nStir\nChop carrots")
     assert "may be a guess" in run("align one -o out --fps 10")
+    np.save("one/take0.npy", np.ones((1000, 2)))
+    Path("one/take0.txt").write_text("\n".join(map(str, range(600))))
+    assert "too little data" in run("align one -o out --fps 10", 1)
 
 
 def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):
