@@ -40,7 +40,7 @@ class DenseTrajectories(VideoTransformer):
     n_words : int
         The size of each channel's k-means vocabulary.
     window, step, device, cache
-        As in :class:`MotionHistograms`.
+        As in :class:`MotionHistograms`, but the default window is at least a second.
 
     Attributes
     ----------
@@ -51,6 +51,7 @@ class DenseTrajectories(VideoTransformer):
     _learned = ("vocabulary_",)
     _interval = 0.03
     _area = 240 * 180
+    _least_window = 1.0  # A shorter one holds too few trajectories for a histogram.
 
     def __init__(
         self,

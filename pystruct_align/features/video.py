@@ -51,6 +51,8 @@ class VideoTransformer(Transformer):
     #: The least time between the pictures that are looked at, and their size in pixels.
     _interval: ClassVar[float]
     _area: ClassVar[int]
+    #: The default window is two steps, or this many seconds if that is longer.
+    _least_window: ClassVar[float] = 0.0
 
     def __init__(
         self,
@@ -106,7 +108,7 @@ class VideoTransformer(Transformer):
 
     @property
     def _window(self) -> float:
-        return 2 * self.step if self.window is None else self.window
+        return max(2 * self.step, self._least_window) if self.window is None else self.window
 
     def _describe(self, pictures: Iterator[Picture]) -> Iterator[Span]:
         """Yield at least one span, in order of time and without gaps."""
