@@ -12,9 +12,9 @@ from scipy import sparse
 from ..streams import Stream
 from .kernels import decode, improve
 from .problem import Problem
+from .products import as_floats, score_frames, sum_frames
 
 _BATCH_VALUES = 1 << 20
-_GAP_WEIGHT = 0.5
 
 
 def recordings(streams: Sequence[Stream]) -> list[list[Stream]]:
@@ -92,14 +92,14 @@ class Batch:
         terms = sizes, error_weights, priors, windows, products
         return cls(problem, streams, *_stack(streams, problem), *terms, paths, np.ones((n, 1)))
 
-    def improved(
-        self, affine: np.ndarray, moments: np.ndarray, n_steps: int, n_moves: int
-    ) -> tuple["Batch", float, float]:
-        """The batch after some Frank-Wolfe steps, and the two sums of :func:`improve`."""
+    def improved(self, affine: np.ndarray | None, moments: np.ndarray | None) -> tuple["Batch", float, float]:
+        """The batch after some Frank-Wolfe steps (none without a map), and the sums of :func:`improve`."""
+        # The wider the frames, the more steps are worth taking for one product with them.
+        n_steps = 0 if affine is None else min(8 + affine.shape[1] // 128, 16)
         paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
         weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
-        with self._arguments(affine if n_steps else None, moments) as arguments:
-            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps, n_moves)
+        with self._arguments(affine, moments) as arguments:
+            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps)
         used = np.count_nonzero(weights.any(axis=0))
         return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
 
@@ -107,7 +107,7 @@ class Batch:
         """Each stream's edges under the default rounding."""
         paths = np.zeros(self.paths[:, :1].shape, np.int32)
         with self._arguments(affine, moments) as arguments:
-            decode(*arguments, paths, _GAP_WEIGHT)
+            decode(*arguments, paths)
         return [own[0, : n_states + 1] for own, n_states in zip(paths, self.sizes[:, 2], strict=True)]
 
     def mixtures(self) -> list[Mixture]:
@@ -121,25 +121,22 @@ class Batch:
         """What both kernels start with. Afterwards, the assignments in the table are added to ``moments``."""
         n_rows, problem = self.vectors.shape[0], self.problem
         table = np.zeros((n_rows, self.sizes[:, 0].max() + 1))
-        # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
-        width = self.streams[0].n_features + 1
-        templates = np.empty((n_rows, width)) if affine is None else self.vectors @ affine[self.dims]
         parts, row = [], 0
         for scripts in recordings(self.streams):
-            frames = np.asarray(scripts[0].frames, float)
             rows = slice(row, row := row + sum(stream.n_items + 1 for stream in scripts))
-            parts.append((frames, templates[rows, :-1], table[rows, : len(frames)]))
+            parts.append((as_floats(scripts[0].frames), rows))
         if affine is not None:
-            for frames, template, cells in parts:
-                np.matmul(template, frames.T, out=cells)
-            table += templates[:, -1:]
+            # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
+            templates = np.ascontiguousarray(self.vectors @ affine[self.dims])
+            for frames, rows in parts:
+                score_frames(frames, templates[rows], table[rows])
         terms = self.sizes, self.error_weights, self.priors, self.windows
         yield *terms, problem.band_cost, problem.energy, self.streams[0].chain.skips, table
         if moments is not None:
-            for frames, template, cells in parts:
-                np.matmul(cells, frames, out=template)
-            templates[:, -1] = table.sum(axis=1)
-            moments[self.dims] += self.vectors.T @ templates
+            sums = np.zeros((n_rows, moments.shape[1]))
+            for frames, rows in parts:
+                sum_frames(frames, table[rows], sums[rows])
+            moments[self.dims] += self.vectors.T @ sums
 
 
 def _item_products(stream: Stream, problem: Problem) -> np.ndarray:

@@ -14,6 +14,7 @@ from .pairwise import descend
 # Repeated items and exact line search leave paths tied. Each state costs this share of a frame's cost more
 # than the last, so that position settles ties, and not rounding noise, which varies with the streams' order.
 TIE = 1e-10
+_GAP_WEIGHT = 0.5  # Background is many things, so its prediction counts for less than an item's.
 _FLAT = 1e-9  # Predictions that vary less than this share of an item's squared norm say nothing.
 
 
@@ -42,7 +43,8 @@ def _assign(paths: np.ndarray, weights: np.ndarray, n_states: int, factor: float
                 row[paths[p, s + 1]] -= factor * weights[p]
     for t in range(1, rows.shape[1]):
         for j in range(len(rows)):
-            rows[j, t] += rows[j, t - 1]
+            share = rows[j, t] + rows[j, t - 1]
+            rows[j, t] = share if abs(share) > 1e-14 * factor else 0.0  # Zeros save work later.
 
 
 @kernel
@@ -59,7 +61,6 @@ def improve(
     weights: np.ndarray,
     item_products: np.ndarray,
     n_steps: int,
-    n_moves: int,
 ) -> tuple[float, float]:
     """Returns the duality gap before the steps and, after them, the objective at W = 0."""
     gap, value, first, tie = 0.0, 0.0, 0, TIE * energy
@@ -83,7 +84,7 @@ def improve(
                     gradient[t, s] = prior_cost(window, band_cost, tie, t, s)
                 for j in range(n_items):
                     gradient[t, np.uint64(offset + stride * j)] -= weight * rows[j, t]
-            gap += descend(gradient, similarity, prior, skips, tie, n_steps, n_moves, paths[n], weights[n])
+            gap += descend(gradient, similarity, prior, skips, tie, n_steps, paths[n], weights[n])
             gap += tie * n_frames * n_states  # The most that settling ties can hide.
 
         _assign(paths[n], weights[n], n_states, weight, rows)
@@ -118,7 +119,6 @@ def decode(
     skips: bool,
     table: np.ndarray,
     paths: np.ndarray,
-    gap_weight: float,
 ) -> None:
     """Write to ``paths[:, 0]`` the best paths for the priors and the standardised rows of the table."""
     first = 0
@@ -134,7 +134,7 @@ def decode(
             for t in range(n_frames):
                 variance += (rows[j, t] - mean) ** 2
             spread, unit = np.sqrt(variance / n_frames), energy if j < n_items else 1.0
-            factor = energy * (1.0 if j < n_items else gap_weight) / spread if spread > _FLAT * unit else 0.0
+            factor = energy * (1.0 if j < n_items else _GAP_WEIGHT) / spread if spread > _FLAT * unit else 0.0
             for t in range(n_frames):
                 rows[j, t] = (rows[j, t] - mean) * factor
 

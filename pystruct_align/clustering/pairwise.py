@@ -10,36 +10,37 @@ import numpy as np
 from ..oracle.frames import cheapest_states, new_rows
 from ..oracle.jit import kernel
 
+_ENOUGH = 0.03  # Once its gap has shrunk to this share, a stream waits for the next map.
+
 
 @kernel
-def _product(a: np.ndarray, b: np.ndarray, similarity: np.ndarray, prior: np.ndarray) -> float:
-    """The product of two paths under the Hessian, with lengths measured from their targets."""
-    total, n_states = 0.0, len(similarity)
-    for s in range(np.uint64(n_states)):
-        after = s + np.uint64(1)
-        total += prior[1, s] * (a[after] - a[s] - prior[0, s]) * (b[after] - b[s] - prior[0, s])
-    i = j = np.uint64(0)
-    start, one = 0, np.uint64(1)
-    while start < a[n_states]:
-        stop = min(a[i + one], b[j + one])
-        total += (stop - start) * similarity[i, j]
-        i, j, start = i + np.uint64(a[i + one] == stop), j + np.uint64(b[j + one] == stop), stop
+def _square(edges: np.ndarray, similarity: np.ndarray, prior: np.ndarray) -> float:
+    total = 0.0
+    for s in range(len(similarity)):
+        length = edges[s + 1] - edges[s]
+        total += length * similarity[s, s] + prior[1, s] * (length - prior[0, s]) ** 2
     return total
 
 
 @kernel
 def _add_paths(
-    gradient: np.ndarray, paths: np.ndarray, change: np.ndarray, similarity: np.ndarray, prior: np.ndarray
+    gradient: np.ndarray,
+    paths: np.ndarray,
+    weights: np.ndarray,
+    applied: np.ndarray,
+    similarity: np.ndarray,
+    prior: np.ndarray,
 ) -> None:
-    """Update the gradient for a change in the weights of the paths.
+    """Update the gradient from the ``applied`` weights of the paths to the present ones.
 
     What is added to a frame's row differs from the last frame's only where a path has an edge.
     """
     n_frames, n_states = gradient.shape
-    added = np.zeros(n_states)
+    added, change = np.zeros(n_states), np.zeros(len(weights))
     # The edges at each frame, as linked lists.
     first, following = np.full(n_frames + 1, -1), np.empty(paths.shape, np.int64)
     for p in range(len(change)):
+        change[p], applied[p] = weights[p] - applied[p], weights[p]
         if change[p] != 0:
             for s in range(n_states):
                 added[s] += change[p] * prior[1, s] * (paths[p, s + 1] - paths[p, s] - prior[0, s])
@@ -68,6 +69,93 @@ def _along(table: np.ndarray, edges: np.ndarray) -> float:
 
 
 @kernel
+def _fill_row(
+    paths: np.ndarray,
+    similarity: np.ndarray,
+    prior: np.ndarray,
+    p: int,
+    count: int,
+    products: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """Complete the products under the Hessian of path ``p`` with the others, lengths less their targets."""
+    while known[p] < count and known[known[p]] > p:
+        products[p, known[p]] = products[known[p], p]
+        known[p] += 1
+    if known[p] == count:
+        return
+    # Summed up to frame t, where p is in state i, its similarity to state s is base[i, s] + t similarity[i, s].
+    n_states, one = len(similarity), np.uint64(1)
+    base, pull = np.zeros(similarity.shape), np.zeros(n_states)
+    state_at, offset = np.empty(paths[p, n_states] + 1, np.uint32), 0.0
+    for i in range(n_states):
+        for t in range(np.uint64(paths[p, i]), np.uint64(paths[p, i + 1] + 1)):
+            state_at[t] = i
+        pull[i] = prior[1, i] * (paths[p, i + 1] - paths[p, i] - prior[0, i])
+        offset -= pull[i] * prior[0, i]
+    for i in range(one, np.uint64(n_states)):
+        for s in range(np.uint64(n_states)):
+            base[i, s] = base[i - one, s] + paths[p, i] * (similarity[i - one, s] - similarity[i, s])
+    for q in range(known[p], count):
+        total = offset
+        for s in range(np.uint64(n_states)):
+            start, stop = paths[q, s], paths[q, s + one]
+            term = pull[s] * (stop - start)
+            if similarity[s, s]:
+                i, j = state_at[np.uint32(start)], state_at[np.uint32(stop)]
+                term += base[j, s] - base[i, s] + stop * similarity[j, s] - start * similarity[i, s]
+            total += term
+        products[p, q] = total
+    known[p] = count
+
+
+@kernel
+def _reweight(
+    paths: np.ndarray,
+    similarity: np.ndarray,
+    prior: np.ndarray,
+    noise: float,
+    count: int,
+    weights: np.ndarray,
+    slopes: np.ndarray,
+    products: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """Move weight to the best of the first ``count`` paths from the one that gains most, again and again.
+
+    Row ``p`` of ``products`` is filled when needed, and is known up to ``known[p]``; its last row holds the
+    diagonal. Slopes within ``noise`` of each other are tied.
+    """
+    squares = products[-1]
+    # A mixture that grows large is ill-conditioned, and needs more moves to shed its paths.
+    for _ in range(min(16 + count * count // 256, 4096)):
+        best = np.int64(0)
+        for p in range(count):
+            if slopes[p] < slopes[best] - noise:
+                best = p
+        if known[best] < count:
+            _fill_row(paths, similarity, prior, best, count, products, known)
+        source, gain = np.int64(-1), 0.0
+        for p in range(count):
+            descent, curvature = slopes[p] - slopes[best], squares[best] - 2 * products[best, p] + squares[p]
+            if weights[p] > 0 and descent > noise and descent**2 > gain * max(curvature, noise):
+                source, gain = p, 1.001 * descent**2 / max(curvature, noise)
+        if source < 0:
+            return
+        if known[source] < count:
+            _fill_row(paths, similarity, prior, source, count, products, known)
+        descent, curvature = (
+            slopes[source] - slopes[best],
+            squares[best] - 2 * products[best, source] + squares[source],
+        )
+        moved = weights[source] if descent + noise >= curvature * weights[source] else descent / curvature
+        weights[best] += moved
+        weights[source] -= moved
+        for p in range(count):
+            slopes[p] += moved * (products[best, p] - products[source, p])
+
+
+@kernel
 def descend(
     gradient: np.ndarray,
     similarity: np.ndarray,
@@ -75,66 +163,41 @@ def descend(
     skips: bool,
     tie: float,
     n_steps: int,
-    n_moves: int,
     paths: np.ndarray,
     weights: np.ndarray,
 ) -> float:
-    """Improve one stream's mixture, whose last ``n_steps`` slots are free. Returns its gap beforehand."""
+    """Improve one stream's mixture, which has ``n_steps`` free slots. Returns its gap beforehand.
+
+    ``gradient`` comes as the objective's linear term, and is overwritten.
+    """
     n_frames, n_states = gradient.shape
     rows, states = new_rows(n_frames + 1, n_states), np.empty(n_frames, np.int64)
-    slopes, change = np.zeros(len(weights)), np.zeros(len(weights))
-    # Products of paths, each row filled as far as it has been needed.
-    products, known = np.empty((len(weights), len(weights))), np.full(len(weights), 0)
-    count, gap, noise = 0, 0.0, tie * n_frames
+    slopes, applied = np.zeros(len(weights)), np.zeros(len(weights))
+    products, known = np.empty((len(weights) + 1, len(weights))), np.full(len(weights), 0)
+    count, gap, noise = np.int64(0), 0.0, tie * n_frames
     while weights[count] > 0:
-        change[count] = weights[count]
         count += 1
     for step in range(n_steps):
-        _add_paths(gradient, paths, change, similarity, prior)
+        _add_paths(gradient, paths, weights, applied, similarity, prior)
         cheapest_states(gradient, skips, rows, states)
+        t = 0
         for s in range(n_states + 1):
-            paths[count, s] = 0
-        for t in range(n_frames):
-            paths[count, states[t] + 1] = t + 1
-        for s in range(n_states):
-            paths[count, s + 1] = max(paths[count, s], paths[count, s + 1])
-        slopes[count] = _along(gradient, paths[count])
+            while t < n_frames and states[t] < s:
+                t += 1
+            paths[count, s] = t
+        for p in range(count if step else 0, count + 1):
+            slopes[p] = _along(gradient, paths[p])
+            products[-1, p] = _square(paths[p], similarity, prior)
         lowest, excess = np.inf, 0.0
         for p in range(count):
-            if step == 0:
-                slopes[p] = _along(gradient, paths[p])
-            lowest, change[p] = min(lowest, slopes[p]), 0.0
+            lowest = min(lowest, slopes[p])
             excess += weights[p] * (slopes[p] - slopes[count])
         if step == 0:
             gap = excess
-        if excess <= max(noise, 0.1 * gap) and step:
+        if excess <= max(noise, _ENOUGH * gap):
             break
         count += slopes[count] < lowest - noise
-
-        for _ in range(n_moves):
-            best = worst = -1
-            for p in range(count):
-                if best < 0 or slopes[p] < slopes[best] - noise:
-                    best = p
-                if weights[p] > 0 and (worst < 0 or slopes[p] > slopes[worst] + noise):
-                    worst = p
-            descent = slopes[worst] - slopes[best]
-            if descent <= noise:
-                break
-            for p in (best, worst):
-                for q in range(known[p], count):
-                    mirrored = known[q] > p
-                    products[p, q] = (
-                        products[q, p] if mirrored else _product(paths[p], paths[q], similarity, prior)
-                    )
-                known[p] = count
-            curvature = products[best, best] - 2 * products[best, worst] + products[worst, worst]
-            moved = weights[worst] if descent + noise >= curvature * weights[worst] else descent / curvature
-            for p, amount in ((best, moved), (worst, -moved)):
-                weights[p] += amount
-                change[p] += amount
-            for q in range(count):
-                slopes[q] += moved * (products[best, q] - products[worst, q])
+        _reweight(paths, similarity, prior, noise, count, weights, slopes, products, known)
 
     kept = 0
     for p in range(count):

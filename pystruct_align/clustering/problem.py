@@ -1,13 +1,17 @@
 """The parameters of the relaxation, and what they come to for each stream."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ..oracle.jit import kernel
 from ..streams import ItemEncoder, Stream, edge_bounds, naming
+
+BandShape = Literal["band", "parallelogram"]
+Supervision = Literal["fixed", "within"]
 
 # The default priors, in units of an item's squared norm per frame.
 _GAP_SHARE = 0.25
@@ -26,11 +30,41 @@ class Settings:
     duration_std: float | None = None
     band_penalty: float | None = None
     band_width: float | None = None
-    band_shape: Literal["band", "parallelogram"] = "band"
+    band_shape: BandShape = "band"
     supervised_weight: float = 1.0
-    supervision: Literal["within", "fixed"] = "fixed"
+    supervision: Supervision = "fixed"
     standardize: bool = True
     fit_intercept: bool = True
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Settings":
+        return cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)})
+
+    def __post_init__(self) -> None:
+        for name in ("ridge", "duration", "band_penalty", "band_width", "duration_std", "supervised_weight"):
+            if (value := getattr(self, name)) is not None or name == "supervised_weight":
+                check_number(
+                    name,
+                    value,
+                    1e-50 if name == "duration_std" else 0,
+                    name in ("band_width", "duration_std"),
+                )
+        check_choice("band_shape", self.band_shape, get_args(BandShape))
+        check_choice("supervision", self.supervision, get_args(Supervision))
+        check_choice("standardize", self.standardize, (True, False))
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
+
+
+def check_number(name: str, value: Any, least: float, may_be_inf: bool = False) -> None:
+    if not (isinstance(value, Real) and least <= float(value) <= (np.inf if may_be_inf else 1e50)):
+        raise ValueError(
+            f"{name} must be a number from {least:g} to {'inf' if may_be_inf else '1e50'}, not {value!r}."
+        )
+
+
+def check_choice(name: str, value: Any, choices: tuple) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +92,7 @@ class Problem:
             gaps = 0.0 if chain.background == "none" else _GAP_SHARE
             target = chain.per_state((1 - gaps) * pace, gaps * stream.n_frames / (chain.n_items + 1))
         if settings.duration_std is not None:
-            return target, np.full(chain.n_states, self.n_frames / float(settings.duration_std) ** 2)
+            return target, np.full(chain.n_states, self.n_frames * float(settings.duration_std) ** -2)
         return target, chain.per_state(_ITEM_STIFFNESS, _GAP_STIFFNESS) * (self.energy / pace)
 
     @property

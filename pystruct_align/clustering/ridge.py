@@ -11,9 +11,10 @@ from ..shards import Shards
 from ..streams import Stream
 from .batches import recordings
 from .problem import Problem
+from .products import as_floats
 
 _RIDGE = 1.0  # The default, as a share of the features' mean variance.
-_BLOCK_VALUES = 1 << 22
+_BLOCK_VALUES = 1 << 18
 _MAX_RANK = 20_000
 _LARGE_GRAM = 1e11  # Multiplications: some seconds.
 _SINGLE_ERROR = 1e-6  # Generous for a Gram matrix whose blocks are multiplied in single precision.
@@ -77,7 +78,7 @@ def _sum_frames(streams: Sequence[Stream], state: Any, problem: Problem, origin:
     for scripts in recordings(streams):
         weight = sum(map(problem.weight, scripts))
         for _, block in scripts[0].blocks():
-            _add_moments(np.ascontiguousarray(block, float), origin, len(scripts), weight, sums)
+            _add_moments(as_floats(block), origin, len(scripts), weight, sums)
             mass += weight * len(block)
         # This reads the frames anyway, and any value that is refused shows in its square.
         if not sums[0, 1].max() < 1e199:
@@ -110,14 +111,17 @@ def _rows(
     streams: Sequence[Stream], problem: Problem, centre: np.ndarray, scale: np.ndarray, dtype: type = float
 ) -> Iterator[np.ndarray]:
     """The design matrix, in which a recording stands once for all of its scripts, through one buffer."""
-    buffer, used = np.empty((max(256, _BLOCK_VALUES // len(centre)), len(centre)), dtype), 0
+    n_rows = min(max(_BLOCK_VALUES // len(centre), 4 * len(centre)), sum(s.n_frames for s in streams))
+    buffer, used = np.empty((n_rows, len(centre)), dtype), 0
     for scripts in recordings(streams):
         factor = scale * np.sqrt(sum(map(problem.weight, scripts)) / problem.n_frames)
-        for _, block in scripts[0].blocks():
+        frames = scripts[0].frames
+        for start in range(0, len(frames), n_rows):
+            block = frames[start : start + n_rows]
             if used + len(block) > len(buffer):
                 yield buffer[:used]
                 used = 0
-            _rescale(np.ascontiguousarray(block, float), centre, factor, buffer[used:])
+            _rescale(as_floats(block), centre, factor, buffer[used:])
             used += len(block)
     yield buffer[:used]
 

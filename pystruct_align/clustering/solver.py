@@ -13,10 +13,11 @@ from .batches import Batch, recordings, split
 from .problem import Problem, Settings, item_energy
 from .ridge import Ridge
 
+TOL = 0.1
+MAX_ITER = 500
 MAX_CELLS = 1 << 27
-_STEPS_PER_PASS = 8
-_MOVES = 16
-N_REFITS = 2
+_N_REFITS = 2
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,42 +31,51 @@ class Solution:
     converged: bool
 
 
+def pose(shards: Shards, encoder: ItemEncoder, settings: Settings, tol: float = 0.0) -> tuple[Problem, Ridge]:
+    """Check the streams, derive the defaults and factor the Gram matrix."""
+    n_frames, n_rows, n_items, energy, origins = shards.total(_survey)
+    problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0)
+    return problem, Ridge(shards, problem, origins[0], n_rows, max_error=min(tol / 10, 1e-4))
+
+
 def solve(
     shards: Shards,
     encoder: ItemEncoder,
     settings: Settings,
-    tol: float = 0.2,
-    max_iter: int = 200,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
     verbose: bool = False,
-    n_refits: int = N_REFITS,
+    refit: bool = True,
 ) -> Solution:
-    """Minimise the relaxation over the streams of ``shards``, whose state it replaces."""
-    n_frames, n_rows, n_items, energy, origins = shards.total(_survey)
-    problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0)
-    ridge = Ridge(shards, problem, origins[0], n_rows, max_error=tol / 10)
+    """Minimise the relaxation over the streams of ``shards``, whose state it replaces.
 
-    def run(affine: np.ndarray, n_steps: int) -> tuple[np.ndarray, float, float]:
-        moments, gap, value = shards.total(improve_shard, affine, n_steps, _MOVES)
-        affine, explained = ridge.fit(moments)
-        return affine, max(value / n_frames - explained, 0.0), gap / n_frames
-
-    shards.total(start_shard, problem)
-    affine, objective, _ = run(np.zeros((encoder.n_dims + 1, len(origins[0]) + 1)), 0)
+    ``refit`` also prepares the map of the default rounding.
+    """
     history: dict[str, list[float]] = {"objective": [], "gap": []}
-    bound, converged = 0.0, False
     with tqdm(desc="Frank-Wolfe", unit=" passes", disable=not verbose) as bar:
+        problem, ridge = pose(shards, encoder, settings, tol)
+        shards.total(start_shard, problem)
+
+        def run(affine: np.ndarray | None) -> tuple[np.ndarray, float, float]:
+            moments, gap, value = shards.total(_improve, affine)
+            affine, explained = ridge.fit(moments)
+            return affine, max(value / problem.n_frames - explained, 0.0), gap / problem.n_frames
+
+        affine, objective, _ = run(None)
+        bound, converged = 0.0, False
         while not converged and len(history["gap"]) < max_iter:
+            # A pass measures the gap of the point it starts from, where the map is the best one.
             before = objective
-            affine, objective, gap = run(affine, _STEPS_PER_PASS)
+            affine, objective, gap = run(affine)
             bound = min(max(bound, before * (1 - ridge.error) - gap), objective)
             history["objective"].append(objective)
             history["gap"].append(objective - bound)
-            converged = objective - bound <= max(tol * objective, 1e-12 * problem.energy)
+            converged = objective - bound <= max(tol * objective, _NEGLIGIBLE * problem.energy)
             bar.set_postfix(objective=objective, gap=objective - bound, refresh=False)
             bar.update()
-    refitted = affine
-    for _ in range(n_refits):
-        refitted, _ = ridge.fit(*shards.total(_sum_rounded, refitted))
+        refitted = affine
+        for _ in range(_N_REFITS if refit else 0):
+            refitted, _ = ridge.fit(*shards.total(_sum_rounded, refitted))
     return Solution(problem, affine, refitted, history, converged)
 
 
@@ -90,15 +100,23 @@ def _survey(streams: Sequence[Stream], _: Any) -> tuple:
 
 
 def start_shard(streams: list[Stream], _: Any, problem: Problem) -> tuple:
+    """The step that makes the state which the following ones need."""
+    for stream in streams:
+        check_size(stream)
     return [Batch.start(part, problem) for part in split(streams)], ()
 
 
-def improve_shard(_: Any, batches: list[Batch], affine: np.ndarray, n_steps: int, n_moves: int) -> tuple:
-    moments = np.zeros(affine.shape)
-    improved, gaps, values = zip(
-        *(batch.improved(affine, moments, n_steps, n_moves) for batch in batches), strict=True
-    )
+def _improve(streams: list[Stream], batches: list[Batch], affine: np.ndarray | None) -> tuple:
+    moments = np.zeros((batches[0].problem.encoder.n_dims + 1, streams[0].n_features + 1))
+    improved, gaps, values = zip(*(batch.improved(affine, moments) for batch in batches), strict=True)
     return improved, (moments, sum(gaps), sum(values))
+
+
+def relax(_: Any, batches: list[Batch], solution: Solution) -> tuple:
+    """Give new streams as many passes as the fitted ones had, for a fixed map."""
+    for _ in solution.history["gap"]:
+        batches = [batch.improved(solution.affine, None)[0] for batch in batches]
+    return batches, ()
 
 
 def _sum_rounded(_: Any, batches: list[Batch], affine: np.ndarray) -> tuple:
