@@ -1,6 +1,6 @@
 """Time a whole DiscriminativeClustering.fit beside the paper's algorithm, to the same objective.
 
-Usage: python benchmarks/frank_wolfe.py [--shape NAME ...] [--threads N] [--scale FRACTION]
+Usage: python benchmarks/frank_wolfe.py [--compare SHAPE ...] [--time SHAPE ...] [--threads N] [--scale SHARE]
 
 The peer is 200 plain Frank-Wolfe steps in NumPy: the Gram matrix factored once, exact line search, and the
 package's compiled oracle. Both sides standardise, minimise the same objective and round. Data are synthetic.
@@ -94,7 +94,9 @@ class PlainProblem:
         gram = self.frames.T @ self.frames / len(self.frames)
         self.factor = linalg.cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
         scripts = [bag_of_words(s[:, None], shape.n_dims) if s.ndim == 1 else s for _, s in X]
-        self.items = sparse.vstack(scripts, format="csr")
+        self.items = (
+            sparse.vstack(scripts).toarray().reshape(-1, shape.n_scripts * shape.n_items, shape.n_dims)
+        )
         self.products = np.array([(script @ script.T).toarray() for script in scripts])
         n_states = 2 * shape.n_items + 1
         times, places = (
@@ -105,9 +107,8 @@ class PlainProblem:
 
     def error_gradient(self, Y):
         """Q Y Ψ Ψᵀ / I on the items' columns: one product with Φᵀ, a solve, and one with Φ."""
-        shape, shares = self.shape, Y[:, :, 1::2]
+        shape, items, shares = self.shape, self.items, Y[:, :, 1::2]
         by_recording = (-1, shape.n_scripts, shape.n_frames, shape.n_items)
-        items = self.items.toarray().reshape(-1, shape.n_scripts * shape.n_items, shape.n_dims)
         joined = shares.reshape(by_recording).transpose(0, 2, 1, 3).reshape(len(items), shape.n_frames, -1)
         targets = (joined @ items).reshape(-1, shape.n_dims)
         coef = linalg.cho_solve(self.factor, (targets.T @ self.frames).T / self.total, check_finite=False)
@@ -166,7 +167,7 @@ def compare(name, n_threads=2, scale=1.0):
         start = time.perf_counter()
         problem, target = plain_frank_wolfe(X, shape)
         plain = time.perf_counter() - start
-    history = np.array(timed_fit(X, shape, 12, n_threads)[0].history_["objective"])
+    history = np.array(timed_fit(X, shape, 8, n_threads)[0].history_["objective"])
     if history[-1] > target:
         raise SystemExit(f"{name}: {len(history)} passes end at {history[-1]}, above the plain {target}.")
     n_passes = 1 + int(np.argmax(history <= target))
@@ -187,21 +188,35 @@ def compare(name, n_threads=2, scale=1.0):
     }
 
 
+def time_defaults(name, n_threads=2, scale=1.0):
+    """Seconds for a fit with the default parameters, on ``n_threads`` and on one."""
+    X, seconds = make_streams(SHAPES[name], scale), []
+    DiscriminativeClustering(max_iter=1, tol=np.inf).fit(X[:20])  # Compiles.
+    for n_jobs in (n_threads, 1):
+        start = time.perf_counter()
+        model = DiscriminativeClustering(n_jobs=n_jobs).fit(X)
+        seconds.append(time.perf_counter() - start)
+    return {"shape": name, "seconds": seconds[0], "one_thread_seconds": seconds[1], "passes": model.n_iter_}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--shape", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--compare", nargs="*", choices=SHAPES, default=["few-features", "paper"])
+    parser.add_argument("--time", nargs="*", choices=SHAPES, default=["sentences"], help="our defaults alone")
     parser.add_argument("--threads", type=int, default=2, help="for both sides")
     parser.add_argument("--scale", type=float, default=1.0, help="share of the recordings, for a quick run")
     options = parser.parse_args()
-    print("shape         plain s   ours s   ratio  passes  plain objective  our objective  gain from threads")
-    for name in options.shape:
-        row = compare(name, options.threads, options.scale)
-        print(
-            f"{name:12} {row['plain_seconds']:8.2f} {row['seconds']:8.2f} {row['plain_seconds'] / row['seconds']:7.1f} "
-            f"{row['passes']:7} {row['plain_objective']:16.6f} {row['objective']:14.6f} "
-            f"{row['one_thread_seconds'] / row['seconds']:18.2f}",
-            flush=True,
-        )
+    for measure, names in ((compare, options.compare), (time_defaults, options.time)):
+        for name in names:
+            row = measure(name, options.threads, options.scale)
+            gain = row["one_thread_seconds"] / row["seconds"]
+            print(f"{name}: {row['seconds']:.2f} s for {row['passes']} passes, {gain:.2f} times one thread")
+            if measure is compare:
+                print(
+                    f"  plain: {row['plain_seconds']:.1f} s, {row['plain_seconds'] / row['seconds']:.1f} times ours; "
+                    f"objective {row['plain_objective']:.6f} against our {row['objective']:.6f}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

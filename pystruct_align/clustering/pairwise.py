@@ -23,38 +23,58 @@ def _square(edges: np.ndarray, similarity: np.ndarray, prior: np.ndarray) -> flo
 
 
 @kernel
+def _similar_states(similarity: np.ndarray) -> np.ndarray:
+    """For each state, the count and then the list of those it is similar to. Labels have few."""
+    similar = np.zeros((len(similarity), len(similarity) + 1), np.uint32)
+    for s in range(len(similarity)):
+        for other in range(len(similarity)):
+            similar[s, similar[s, 0] + 1] = other
+            similar[s, 0] += similarity[s, other] != 0
+    return similar
+
+
+@kernel
 def _add_paths(
     gradient: np.ndarray,
     paths: np.ndarray,
     weights: np.ndarray,
     applied: np.ndarray,
     similarity: np.ndarray,
+    similar: np.ndarray,
     prior: np.ndarray,
 ) -> None:
     """Update the gradient from the ``applied`` weights of the paths to the present ones.
 
-    What is added to a frame's row differs from the last frame's only where a path has an edge.
+    What is added to a frame's row differs from the last frame's only where a path enters or leaves an item.
     """
     n_frames, n_states = gradient.shape
-    added, change = np.zeros(n_states), np.zeros(len(weights))
-    # The edges at each frame, as linked lists.
-    first, following = np.full(n_frames + 1, -1), np.empty(paths.shape, np.int64)
-    for p in range(len(change)):
-        change[p], applied[p] = weights[p] - applied[p], weights[p]
-        if change[p] != 0:
-            for s in range(n_states):
-                added[s] += change[p] * prior[1, s] * (paths[p, s + 1] - paths[p, s] - prior[0, s])
-                added[s] += change[p] * similarity[0, s]
-            for s in range(1, n_states):
-                following[p, s], first[paths[p, s]] = first[paths[p, s]], p << 32 | s
+    added, n_events = np.zeros(n_states), np.uint64(0)
+    # Those events, in a linked list for each frame. Event 0 ends a list.
+    first, size = np.zeros(n_frames + 1, np.uint32), 2 * len(weights) * n_states + 1
+    links, amounts = np.empty((size, 2), np.uint32), np.empty(size)
+    for p in range(len(weights)):
+        change, applied[p] = weights[p] - applied[p], weights[p]
+        for s in range(np.uint64(n_states if change else 0)):
+            start, stop = np.uint32(paths[p, s]), np.uint32(paths[p, s + np.uint64(1)])
+            added[s] += change * prior[1, s] * (stop - start - prior[0, s])
+            if similar[s, 0]:
+                for t, amount in ((start, change), (stop, -change)):
+                    n_events += np.uint64(1)
+                    links[n_events, 0], links[n_events, 1], amounts[n_events] = first[t], s, amount
+                    first[t] = n_events
+    pending, touched = np.zeros(n_states), np.empty(size, np.uint32)
     for t in range(n_frames):
-        edge = first[t]
-        while edge >= 0:
-            p, state = edge >> 32, edge & 0xFFFFFFFF
-            amount, entered, left = change[p], np.uint64(state), np.uint64(state - 1)
-            for s in range(np.uint64(n_states)):
-                added[s] += amount * (similarity[entered, s] - similarity[left, s])
-            edge = following[p, state]
+        event, count = first[t], 0
+        while event:
+            state = links[event, 1]
+            touched[count] = state
+            count += pending[state] == 0
+            pending[state] += amounts[event]
+            event = links[event, 0]
+        for state in touched[:count]:
+            amount, pending[state] = pending[state], 0.0
+            for k in range(np.uint64(1), similar[state, 0] + np.uint64(1)):
+                added[similar[state, k]] += amount * similarity[state, similar[state, k]]
         for s in range(np.uint64(n_states)):
             gradient[t, s] += added[s]
 
@@ -97,6 +117,9 @@ def _fill_row(
         for s in range(np.uint64(n_states)):
             base[i, s] = base[i - one, s] + paths[p, i] * (similarity[i - one, s] - similarity[i, s])
     for q in range(known[p], count):
+        if known[q] > p:
+            products[p, q] = products[q, p]
+            continue
         total = offset
         for s in range(np.uint64(n_states)):
             start, stop = paths[q, s], paths[q, s + one]
@@ -175,10 +198,11 @@ def descend(
     slopes, applied = np.zeros(len(weights)), np.zeros(len(weights))
     products, known = np.empty((len(weights) + 1, len(weights))), np.full(len(weights), 0)
     count, gap, noise = np.int64(0), 0.0, tie * n_frames
+    similar = _similar_states(similarity)
     while weights[count] > 0:
         count += 1
     for step in range(n_steps):
-        _add_paths(gradient, paths, weights, applied, similarity, prior)
+        _add_paths(gradient, paths, weights, applied, similarity, similar, prior)
         cheapest_states(gradient, skips, rows, states)
         t = 0
         for s in range(n_states + 1):

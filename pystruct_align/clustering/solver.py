@@ -13,7 +13,7 @@ from .batches import Batch, recordings, split
 from .problem import Problem, Settings, item_energy
 from .ridge import Ridge
 
-TOL = 0.1
+TOL = 0.2
 MAX_ITER = 500
 MAX_CELLS = 1 << 27
 _N_REFITS = 2
