@@ -1,5 +1,6 @@
 """Reading a video file as a stream of small, upright pictures with their times."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,8 @@ PathLike = str | os.PathLike[str]
 
 # Seconds that may be missing or undecodable before a file counts as damaged.
 _TOLERANCE = 1.0
+# From this many pixels on, decoding is most of the work.
+_LARGE = 640 * 480
 
 
 class VideoInfo(NamedTuple):
@@ -69,7 +72,7 @@ def read_pictures(path: PathLike, *, interval: float, area: int, start: float = 
             container.seek(int((start + _origin(container)) * 1e6))
         held = None
         end = 0.0
-        for time, stop, frame in _frames(container, stream, path):
+        for time, stop, frame in _frames(container, stream, path, interval):
             end = max(end, stop)
             if held is not None and time < held.start - _TOLERANCE:
                 raise _damaged(path, f"its time stamps run backward at {end:.1f} s")
@@ -108,12 +111,14 @@ def _open(path: PathLike) -> Iterator[tuple[Any, Any]]:
         raise _damaged(path, error.strerror) from error
 
 
-def _frames(container: Any, stream: Any, path: PathLike) -> Iterator[tuple[float, float, Any]]:
+def _frames(
+    container: Any, stream: Any, path: PathLike, interval: float = 0.0
+) -> Iterator[tuple[float, float, Any]]:
     """Yield each frame's start, stop and pixels. Like a player, pass over a brief glitch."""
     invalid = require("av", "video").InvalidDataError
     origin, period = _origin(container), _period(stream)
     stop = lost = 0.0
-    for packet in container.demux(stream):
+    for packet in _packets(container, stream, interval):
         try:
             frames = packet.decode()
         except invalid:
@@ -127,6 +132,24 @@ def _frames(container: Any, stream: Any, path: PathLike) -> Iterator[tuple[float
             start = stop if stamp is None else float(stamp * stream.time_base) - origin
             stop = start + (float(frame.duration * stream.time_base) or period)
             yield start, stop, frame
+
+
+def _packets(container: Any, stream: Any, interval: float) -> Iterator[Any]:
+    """Yield packets, telling the decoder to pass over B-frames where that leaves no long gap.
+
+    A B-frame is stored after the two frames that enclose it in time, so the gap is known beforehand.
+    """
+    worthwhile = stream.width * stream.height >= _LARGE and container.format.name != "avi"
+    before = after = -math.inf
+    for packet in container.demux(stream):
+        spare = False
+        if worthwhile and packet.pts is not None:
+            time = float(packet.pts * stream.time_base)
+            if time > after:
+                before, after = after, time
+            spare = time < after <= before + 2.25 * interval
+        stream.codec_context.skip_frame = "NONREF" if spare else "DEFAULT"
+        yield packet
 
 
 def _ends(path: PathLike, *, from_tail: bool) -> tuple[float, float]:

@@ -6,6 +6,8 @@ from itertools import islice
 from threading import Lock
 from typing import Any
 
+import numpy as np
+
 from ..extras import require
 from .base import loading_model
 from .decoding import PathLike, Picture
@@ -17,7 +19,7 @@ _loading = Lock()
 
 
 class ImageModel(VideoTransformer):
-    """The mean last-layer activations of a Hugging Face image model, on about three pictures a second.
+    """Signed square roots of the mean last-layer activations of a Hugging Face image model.
 
     Parameters
     ----------
@@ -64,6 +66,10 @@ class ImageModel(VideoTransformer):
                 vectors = hidden.mean(dim=(2, 3) if hidden.ndim == 4 else 1).float().cpu().numpy()
             for picture, vector in zip(batch, vectors, strict=True):
                 yield picture.start, picture.stop, vector
+
+    def _finish(self, mean: np.ndarray) -> np.ndarray:
+        # Tames the heavy tails of rectified activations.
+        return np.sign(mean) * np.sqrt(np.abs(mean))
 
 
 @lru_cache(maxsize=1)

@@ -49,7 +49,7 @@ class DenseTrajectories(VideoTransformer):
     """
 
     _learned = ("vocabulary_",)
-    _interval = 0.03
+    _interval = 0.029
     _area = 240 * 180
     _least_window = 1.0  # A shorter one holds too few trajectories for a histogram.
 

@@ -132,3 +132,16 @@ def test_files_joined_byte_by_byte_are_refused(write_video, pan):
     path.write_bytes(path.read_bytes() * 2)
     with pytest.raises(ValueError, match="run backward"):
         read(path)
+
+
+def test_large_video_passes_over_frames_only_where_they_are_dense(write_video):
+    times = np.r_[np.arange(25) / 25, 1:9]
+    path = write_video(
+        "a.mp4", [np.full((480, 640, 3), 100 + index, "u1") for index in range(33)], times=times
+    )
+    every, thinned = read(path), read(path, interval=0.075)
+    assert [picture.start for picture in every] == pytest.approx(times)
+    assert [picture.start for picture in thinned[-7:]] == pytest.approx(times[-7:])
+    assert max(picture.stop - picture.start for picture in thinned if picture.start < 0.9) < 0.25
+    images = {picture.start: picture.image for picture in every}
+    assert all(np.array_equal(picture.image, images[picture.start]) for picture in thinned)
