@@ -212,8 +212,9 @@ def main():
             gain = row["one_thread_seconds"] / row["seconds"]
             print(f"{name}: {row['seconds']:.2f} s for {row['passes']} passes, {gain:.2f} times one thread")
             if measure is compare:
+                ratio = row["plain_seconds"] / row["seconds"]
                 print(
-                    f"  plain: {row['plain_seconds']:.1f} s, {row['plain_seconds'] / row['seconds']:.1f} times ours; "
+                    f"  plain: {row['plain_seconds']:.1f} s, {ratio:.1f} times ours; "
                     f"objective {row['plain_objective']:.6f} against our {row['objective']:.6f}",
                     flush=True,
                 )

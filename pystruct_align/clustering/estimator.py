@@ -14,9 +14,10 @@ from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
 from ..streams import ItemEncoder, check_streams
+from .batches import Mixture
 from .problem import BandShape, Settings, Supervision, check_choice, check_number
 from .rounding import Rounding, round_shard
-from .solver import MAX_ITER, TOL, list_mixtures, relax, solve, start_shard
+from .solver import MAX_ITER, TOL, Solution, list_mixtures, relax, solve, start_shard
 
 
 class DiscriminativeClustering(BaseEstimator):
@@ -56,9 +57,10 @@ class DiscriminativeClustering(BaseEstimator):
     fit_intercept : bool
         Add an intercept, which is not penalised, to ΦW.
     tol : float
-        Stop when ``gap_ <= tol * objective_``. The gap is usually several times the true excess.
+        Stop when ``gap_ <= tol * objective_``. The gap is many times the true excess, and the default
+        already gives the final accuracy. Use 1e-5 or less, and more passes, for the optimum itself.
     max_iter : int
-        The most passes over the data. Reaching it raises a ConvergenceWarning.
+        The most passes over the data. Reaching it gives a ConvergenceWarning.
     n_jobs : int, optional
         Threads, by default one per core. The result does not depend on it.
     scheduler : str or distributed.Client, optional
@@ -153,11 +155,14 @@ class DiscriminativeClustering(BaseEstimator):
             relaxed = shards.gather(list_mixtures)
             labels = shards.gather(round_shard, solution, self.rounding)
         encoder.warn_if_nothing_repeats(streams)
-        self._solution, self._mixtures, self.labels_ = solution, relaxed, labels
+        self._solution: Solution = solution
+        self._mixtures: list[Mixture] = relaxed
+        self.labels_ = labels
         self.coef_, self.intercept_ = solution.affine[:-1, :-1].T, solution.affine[:-1, -1]
         self.history_, self.n_iter_ = solution.history, len(solution.history["gap"])
         self.objective_, self.gap_ = self.history_["objective"][-1], self.history_["gap"][-1]
-        self.n_features_in_, self.classes_ = len(self.coef_), encoder.labels
+        self.n_features_in_: int = len(self.coef_)
+        self.classes_ = encoder.labels
         if not solution.converged:
             warnings.warn(
                 f"Frank-Wolfe stopped after max_iter={self.max_iter} passes with a gap of {self.gap_:.3g}, "

@@ -19,13 +19,14 @@ _FLAT = 1e-9  # Predictions that vary less than this share of an item's squared 
 
 
 @kernel
-def prior_cost(windows: np.ndarray, band_cost: float, tie: float, t: int, s: int) -> float:
+def _prior_cost(windows: np.ndarray, band_cost: float, tie: float, t: int, s: int) -> float:
     cost = tie * s + (0.0 if (windows[2, s] <= t) & (t < windows[3, s]) else band_cost)
     return cost if (windows[0, s] <= t) & (t < windows[1, s]) else np.inf
 
 
 @kernel
 def _row(s: int, n_items: int, n_states: int) -> int:
+    """The row of the table that belongs to state ``s``."""
     return s if n_states == n_items else (s >> 1 if s & 1 else n_items)
 
 
@@ -81,7 +82,7 @@ def improve(
                     similarity[offset + stride * j, offset + stride * k] = weight * item_products[n, j, k]
             for t in range(n_frames):
                 for s in range(n_states):
-                    gradient[t, s] = prior_cost(window, band_cost, tie, t, s)
+                    gradient[t, s] = _prior_cost(window, band_cost, tie, t, s)
                 for j in range(n_items):
                     gradient[t, np.uint64(offset + stride * j)] -= weight * rows[j, t]
             gap += descend(gradient, similarity, prior, skips, tie, n_steps, paths[n], weights[n])
@@ -147,7 +148,7 @@ def decode(
             limits[s, 0], limits[s, 1] = j < n_items or not skips, n_frames
             prior[s, 0], prior[s, 1] = priors[n, 0, s], priors[n, 1, s] / 2
             for t in range(window[0, s], window[1, s]):
-                cost[size] = prior_cost(window, band_cost, 10 * TIE * energy, t, s) - rows[j, t]
+                cost[size] = _prior_cost(window, band_cost, 10 * TIE * energy, t, s) - rows[j, t]
                 size += 1
         _segment(cost[:size], allowed, limits, prior, edges)
         for s in range(n_states + 1):

@@ -1,8 +1,11 @@
 """Pairwise Frank-Wolfe steps on the streams' assignments, for a fixed map W.
 
 A relaxed assignment is a mixture of paths, each written as its edges. The product of two paths under
-the Hessian takes one walk along their edges, so weight moves between known paths at a small part of the
+the Hessian depends on their edges alone, so weight moves between known paths at a small part of the
 cost of the oracle, which only has to find new ones.
+
+In a stream's kernels, ``similarity`` is (n_states, n_states), the weighted products of the states' vectors,
+and ``prior`` is (2, n_states), their target lengths and stiffnesses.
 """
 
 import numpy as np
@@ -58,10 +61,10 @@ def _add_paths(
             start, stop = np.uint32(paths[p, s]), np.uint32(paths[p, s + np.uint64(1)])
             added[s] += change * prior[1, s] * (stop - start - prior[0, s])
             if similar[s, 0]:
-                for t, amount in ((start, change), (stop, -change)):
+                for edge, amount in ((start, change), (stop, -change)):
                     n_events += np.uint64(1)
-                    links[n_events, 0], links[n_events, 1], amounts[n_events] = first[t], s, amount
-                    first[t] = n_events
+                    links[n_events, 0], links[n_events, 1], amounts[n_events] = first[edge], s, amount
+                    first[edge] = n_events
     pending, touched = np.zeros(n_states), np.empty(size, np.uint32)
     for t in range(n_frames):
         event, count = first[t], 0
@@ -104,7 +107,7 @@ def _fill_row(
         known[p] += 1
     if known[p] == count:
         return
-    # Summed up to frame t, where p is in state i, its similarity to state s is base[i, s] + t similarity[i, s].
+    # If p is in state i at frame t, its similarity to s sums to base[i, s] + t similarity[i, s] by then.
     n_states, one = len(similarity), np.uint64(1)
     base, pull = np.zeros(similarity.shape), np.zeros(n_states)
     state_at, offset = np.empty(paths[p, n_states] + 1, np.uint32), 0.0
@@ -155,14 +158,14 @@ def _reweight(
         best = np.int64(0)
         for p in range(count):
             if slopes[p] < slopes[best] - noise:
-                best = p
+                best = np.int64(p)
         if known[best] < count:
             _fill_row(paths, similarity, prior, best, count, products, known)
         source, gain = np.int64(-1), 0.0
         for p in range(count):
             descent, curvature = slopes[p] - slopes[best], squares[best] - 2 * products[best, p] + squares[p]
             if weights[p] > 0 and descent > noise and descent**2 > gain * max(curvature, noise):
-                source, gain = p, 1.001 * descent**2 / max(curvature, noise)
+                source, gain = np.int64(p), 1.001 * descent**2 / max(curvature, noise)
         if source < 0:
             return
         if known[source] < count:

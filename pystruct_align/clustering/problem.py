@@ -13,7 +13,7 @@ from ..streams import ItemEncoder, Stream, edge_bounds, naming
 BandShape = Literal["band", "parallelogram"]
 Supervision = Literal["fixed", "within"]
 
-# The default priors, in units of an item's squared norm per frame.
+# The default priors. Costs are in units of an item's squared norm, so that they scale with the error.
 _GAP_SHARE = 0.25
 _ITEM_STIFFNESS = 1.0
 _GAP_STIFFNESS = 0.2

@@ -14,14 +14,16 @@ _summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 
 def as_floats(frames: np.ndarray) -> np.ndarray:
     """Frames in one of the two forms that kernels are compiled for, copied only if they must be."""
-    view = np.ascontiguousarray(frames, np.float32 if frames.dtype == np.float32 else np.float64).view()
+    view = np.ascontiguousarray(
+        frames, np.float32 if np.can_cast(frames.dtype, np.float32) else np.float64
+    ).view()
     view.flags.writeable = False
     return view
 
 
 @_summing_kernel
 def score_frames(frames: np.ndarray, templates: np.ndarray, table: np.ndarray) -> None:
-    """``table[:, :n_frames] = templates @ [frames 1]ᵀ``, in tiles of three by three that fit the registers."""
+    """``table[:, :n_frames] = templates @ [frames 1]ᵀ``, in tiles of three by three to fit registers."""
     n_frames, width = frames.shape
     for first in range(0, len(templates), 18):  # So many rows stay in the cache.
         for t0 in range(0, n_frames, 3):

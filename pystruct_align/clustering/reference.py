@@ -53,7 +53,7 @@ def solve_exactly(
     with open_shards(streams, n_jobs=1) as shards:
         problem, ridge = pose(shards, ItemEncoder.fit(streams), settings)
 
-    # Twice the objective, times I, is yᵀ error y + |lengths y - targets|² + 2 band·y, for y = basis x + offset.
+    # 2I times the objective is yᵀ error y + |lengths y - targets|² + 2 band·y, for y = basis x + offset.
     error = _error_matrix(streams, problem, ridge)
     parts = zip(*(_describe(stream, problem) for stream in streams), strict=True)
     lengths, targets, band, basis, offset, rules, limits = (

@@ -40,7 +40,7 @@ class Ridge:
         sums, mass = shards.total(_sum_frames, problem, origin)
         (mean, square), weighted = sums[0] / self.n_frames, sums[1]
         variance = np.maximum(square - mean**2, 0)
-        varies = variance > 0
+        varies = variance > (1e-14 * origin) ** 2  # By more than rounding.
         self.scale, shift = np.ones(width), -origin
         if settings.standardize:
             self.scale, shift = np.divide(1, np.sqrt(variance), out=np.zeros(width), where=varies), mean
@@ -112,7 +112,8 @@ def _rows(
 ) -> Iterator[np.ndarray]:
     """The design matrix, in which a recording stands once for all of its scripts, through one buffer."""
     n_rows = min(max(_BLOCK_VALUES // len(centre), 4 * len(centre)), sum(s.n_frames for s in streams))
-    buffer, used = np.empty((n_rows, len(centre)), dtype), 0
+    buffer: np.ndarray = np.empty((n_rows, len(centre)), dtype)
+    used = 0
     for scripts in recordings(streams):
         factor = scale * np.sqrt(sum(map(problem.weight, scripts)) / problem.n_frames)
         frames = scripts[0].frames

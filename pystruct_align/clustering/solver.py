@@ -17,7 +17,7 @@ TOL = 0.2
 MAX_ITER = 500
 MAX_CELLS = 1 << 27
 _N_REFITS = 2
-_NEGLIGIBLE = 1e-12
+_NEGLIGIBLE = 1e-12  # An objective near zero has no relative precision.
 
 
 @dataclass(frozen=True)

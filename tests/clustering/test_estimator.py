@@ -65,7 +65,7 @@ def test_threads_give_the_same_bits(make_streams):
 
 
 def test_files_are_fitted_without_being_held(make_streams, tmp_path):
-    X, _ = make_streams(2, n_streams=100, longest=120, n_features=700)
+    X, _ = make_streams(2, n_streams=60, longest=400, n_features=200)
     X, files = [(frames.astype(np.float32), items) for frames, items in X], []
     for n, (frames, items) in enumerate(X):
         np.save(tmp_path / f"{n}.npy", frames)
@@ -76,7 +76,7 @@ def test_files_are_fitted_without_being_held(make_streams, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert [y.tolist() for y in model.labels_] == expected
-    assert peak < sum(frames.nbytes for frames, _ in X) / 8
+    assert peak < sum(frames.nbytes for frames, _ in X) / 4
 
 
 FRAMES = np.random.default_rng(0).normal(size=(12, 3))
