@@ -15,6 +15,7 @@ from .problem import Problem
 from .products import as_floats, score_frames, sum_frames
 
 _BATCH_VALUES = 1 << 20
+_BATCH_STREAMS = 64  # Each may hold a file open.
 
 
 def recordings(streams: Sequence[Stream]) -> list[list[Stream]]:
@@ -29,7 +30,8 @@ def split(streams: Sequence[Stream]) -> Iterator[list[Stream]]:
         is_new = stop == start or stream.recording != streams[stop - 1].recording
         values += is_new * stream.n_frames * stream.n_features
         longest, widest = max(longest, stream.n_frames), max(widest, stream.n_items)
-        if stop > start and max(is_new * values, (stop + 1 - start) * longest * widest) > _BATCH_VALUES:
+        size = max(is_new * values, (stop + 1 - start) * longest * widest)
+        if stop - start == _BATCH_STREAMS or (stop > start and size > _BATCH_VALUES):
             yield list(streams[start:stop])
             start, longest, widest = stop, stream.n_frames, stream.n_items
             values = stream.n_frames * stream.n_features
@@ -99,7 +101,7 @@ class Batch:
         paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
         weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
         with self._arguments(affine, moments) as arguments:
-            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps)
+            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps, self.problem.tie)
         used = np.count_nonzero(weights.any(axis=0))
         return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
 

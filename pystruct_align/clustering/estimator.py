@@ -50,7 +50,7 @@ class DiscriminativeClustering(BaseEstimator):
     supervision : {"fixed", "within"}
         Whether items start and stop at their time stamps, or anywhere between them.
     rounding : {"scaled", "assignment", "text", "model"}
-        The last three are the paper's roundings in Y, YΨ and W, which give most items a single frame.
+        The last three are the paper's roundings in Y, YΨ and W, which tend to shrink items to one frame.
         ``"scaled"`` decodes standardised predictions under the priors, and refits its map to the result.
     standardize : bool
         Centre the features and scale them to unit variance.

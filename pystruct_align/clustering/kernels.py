@@ -62,9 +62,10 @@ def improve(
     weights: np.ndarray,
     item_products: np.ndarray,
     n_steps: int,
+    tie: float,
 ) -> tuple[float, float]:
     """Returns the duality gap before the steps and, after them, the objective at W = 0."""
-    gap, value, first, tie = 0.0, 0.0, 0, TIE * energy
+    gap, value, first, tie = 0.0, 0.0, 0, tie * energy
     for n in range(len(sizes)):
         n_frames, n_items, n_states = sizes[n, 0], sizes[n, 1], sizes[n, 2]
         weight, prior, window, rows = (

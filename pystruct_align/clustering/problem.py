@@ -78,6 +78,7 @@ class Problem:
     encoder: ItemEncoder
     n_frames: int  # The paper's I.
     energy: float  # The mean squared norm of an item.
+    tie: float  # The share of that below which the solver takes costs as equal.
 
     def weight(self, stream: Stream) -> float:
         return 1.0 if stream.times is None else float(self.settings.supervised_weight) ** 2

@@ -48,7 +48,3 @@ def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding
 def round_streams(streams: list[Stream], solution: Solution) -> list[np.ndarray]:
     """The default rounding, for steps that do not hold the solver's state."""
     return round_shard(streams, start_shard(streams, None, solution.problem)[0], solution, "scaled")[1]
-
-
-def round_stream(stream: Stream, solution: Solution, _: str) -> np.ndarray:
-    return round_streams([stream], solution)[0]

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 from ..shards import Shards
 from ..streams import ItemEncoder, Stream
 from .batches import Batch, recordings, split
+from .kernels import TIE
 from .problem import Problem, Settings, item_energy
 from .ridge import Ridge
 
@@ -17,7 +18,7 @@ TOL = 0.2
 MAX_ITER = 500
 MAX_CELLS = 1 << 27
 _N_REFITS = 2
-_NEGLIGIBLE = 1e-12  # An objective near zero has no relative precision.
+_NEGLIGIBLE = 1e-13  # An objective near zero has no relative precision.
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Solution:
 def pose(shards: Shards, encoder: ItemEncoder, settings: Settings, tol: float = 0.0) -> tuple[Problem, Ridge]:
     """Check the streams, derive the defaults and factor the Gram matrix."""
     n_frames, n_rows, n_items, energy, origins = shards.total(_survey)
-    problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0)
+    tie = float(np.clip(1e-5 * tol, 1e-15, TIE))  # Settling ties must not keep the gap above tol.
+    problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0, tie)
     return problem, Ridge(shards, problem, origins[0], n_rows, max_error=min(tol / 10, 1e-4))
 
 

@@ -117,6 +117,12 @@ def test_defaults_bound_the_optimum(make_streams):
     assert model.gap_ <= model.tol * model.objective_
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_tiny_tolerance_is_met(make_streams):
+    model = DiscriminativeClustering(**PLAIN | {"tol": 1e-11}).fit(make_streams(1)[0])
+    assert model.gap_ <= 1e-11 * model.objective_
+
+
 def test_reference_refuses_large_problems():
     with pytest.raises(ValueError, match="5000"):
         solve_exactly(DiscriminativeClustering(), [(np.ones((2000, 1)), [0, 0])])
