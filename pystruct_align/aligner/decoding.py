@@ -14,6 +14,7 @@ from .inference import N_SAMPLES, Belief, Evidence, Inference, Model
 from .training import MARGIN, MISSING, Ensemble
 
 REACH = 80  # Units searched on either side of the cheapest path.
+THR = 0.5
 _ZOOM = 8
 
 
@@ -47,16 +48,28 @@ def align_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, rules: Ru
         guide = _cheapest_path(grid, Evidence(grid, design, best, belief.offset))
         belief = Inference(grid, design, best, belief, grid.windows(guide, guide, REACH), missing).belief
 
-    beliefs, presence = [], np.zeros(len(grid.item_states))
-    for model, weight in zip(ensemble.models, ensemble.weights, strict=True):
-        own = _settle(grid, design, model, belief, missing)
-        beliefs.append(own)
-        presence += weight * Inference(grid, design, model, own, own.windows(grid, MARGIN), MISSING).presence
+    windows = belief.windows(grid, 2 * MARGIN)
+    # Which lines happen at all? This also lowers the confidence of a line that has to be forced in.
+    presence = ensemble.weights @ [
+        Inference(grid, design, model, belief, windows, MISSING).presence for model in ensemble.models
+    ]
+    absent = (presence < THR) & rules.allow_missing
+    beliefs = [
+        Inference(grid, design, model, belief, windows, 0.999 * absent).belief for model in ensemble.models
+    ]
     samples = np.hstack([own.quantiles[:, 1:-1] for own in beliefs])
     chances = np.repeat(ensemble.weights / N_SAMPLES, N_SAMPLES)
     path = _median(samples, chances)
-    absent = (presence < 0.5) & rules.allow_missing
-    trust = confidence(grid, samples, chances, path, presence)
+    trust = confidence(
+        grid,
+        samples,
+        chances,
+        path,
+        presence,
+        design,
+        best,
+        Inference(grid, design, best, beliefs[0], grid.windows(path, path, 0), 0.999 * absent),
+    )
 
     # Each finer grid may move an edge by one unit of the grid before it.
     zoom = 1
@@ -94,13 +107,6 @@ def _cheapest_path(grid: Grid, evidence: Evidence) -> np.ndarray:
 
         path[edges] = first + stream.chain.edges(best_states(costs, grid.n_units[index], stream.chain))
     return path
-
-
-def _settle(grid: Grid, design: Any, model: Model, belief: Belief, missing: float) -> Belief:
-    """Let the windows follow the model's belief."""
-    for _ in range(2):
-        belief = Inference(grid, design, model, belief, belief.windows(grid, 2 * MARGIN), missing).belief
-    return belief
 
 
 def _median(samples: np.ndarray, chances: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from tqdm.auto import tqdm
 
 from ..metrics import jaccard_scorer
 from ..oracle import Background
-from ..shards import Shards, open_shards
-from ..streams import ItemEncoder, Stream, check_streams
+from ..shards import open_shards
+from ..streams import ItemEncoder, Stream, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
 from .grid import Paths, Rules
 from .inference import Model
@@ -125,7 +125,7 @@ class Aligner(BaseEstimator):
         streams, rules = self._check(X, Y, self.n_features_in_)
         self._ensemble.items.encoder.check(streams)
         with open_shards(streams, self.n_jobs, self.scheduler) as shards:
-            _scan(shards)
+            shards.total(_check_finite)
             return shards.gather(align_shard, self._ensemble, rules)
 
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
@@ -201,11 +201,7 @@ class Aligner(BaseEstimator):
         return aligner
 
 
-def _scan(shards: Shards) -> None:
-    shards.total(_check_finite)
-
-
 def _check_finite(streams: Sequence[Stream], state: Any) -> tuple:
-    for stream in {stream.recording: stream for stream in reversed(streams)}.values():
+    for stream in one_per_recording(streams):
         stream.check_finite()
     return state, ()

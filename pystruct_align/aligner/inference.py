@@ -25,6 +25,7 @@ class Model:
     gap_weights: np.ndarray  # (n_components,)
     precision: np.ndarray  # (n_features, n_features)
     sharpness: float  # Multiplies a unit's log-likelihood, since neighbours are not independent.
+    overfit: float  # How much of the difference between the items' means is expected from noise alone.
     offset_items: np.ndarray  # (n_features,): how many items it takes to half believe a stream's offset.
     lengths: np.ndarray  # (n_dims,): maps an item's vector to its mean length.
     priors: np.ndarray  # By kind of state: mean length (gaps only), its spread, the chance of being empty.

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.ndimage import minimum_filter1d
 
 from ..streams import Stream
 from .grid import ITEM, Grid
 from .inference import Belief, Inference, Model
 from .reduction import UNITS_PER_ITEM, ItemSpace
 
+EDGE_UNITS = 2
 SHRINKAGE = 0.45  # Of the covariance, toward a multiple of the identity.
 _DETAIL_RIDGE = 10.0  # Thirds and lengths are shrunk this many times harder than an item's mean.
 _LEAST_SPREAD = np.array([0.6, 0.6, 0.35])  # Of the log lengths, by kind of state.
@@ -44,7 +46,11 @@ def summarise(
     item_weight, state_weight = np.repeat(weight, grid.n_items)[:, None], np.repeat(weight, grid.n_states)
     means, width = found.evidence.means, grid.units.shape[1]
 
-    gap_shares = found.evidence.components * (found.gap_share.clip(0) * np.repeat(weight, grid.n_units))
+    share = found.gap_share.clip(0)
+    # Units near an item go to the first component, or the others would learn to take the items' ends.
+    gap_shares = found.evidence.components * minimum_filter1d(share, 2 * EDGE_UNITS + 1)
+    gap_shares[0] += share - gap_shares.sum(axis=0)
+    gap_shares *= np.repeat(weight, grid.n_units)
     gap_sums, gap_sizes = gap_shares @ found.evidence.units, gap_shares.sum(axis=1)
     halfway = (found.sums - found.sizes[:, :, None] / 2 * means) * item_weight[:, :, None]
     explained = means.reshape(-1, width).T @ halfway.reshape(-1, width)
@@ -92,14 +98,22 @@ class Learner:
         self._gram = gram
         dense = gram.toarray() if sparse.issparse(gram) else gram
         self._n_items, self._mean_item = dense[-1, -1], dense[-1] / dense[-1, -1]
-        penalty = np.diag(np.append(np.full(len(dense) - 1, ridge), 0))
+        # Scripts of one recording repeat its evidence, and the ridge has to keep up.
+        repeats = len(streams) / len({stream.recording for stream in streams})
+        penalty = np.diag(np.append(np.full(len(dense) - 1, ridge * repeats), 0))
         self._whole, self._detail = (linalg.cho_factor(dense + k * penalty) for k in (1, _DETAIL_RIDGE))
+        # The share of the items' noise that the map would reproduce even if there were no signal.
+        self._leverage = repeats * np.trace(linalg.cho_solve(self._whole, dense)) / self._n_items
 
-    def refit(self, model: Model, sums: Sums, *, temper: float, lengths: bool) -> Model:
-        """The next model. ``temper`` scales the sharpness; the durations stay unless ``lengths``."""
+    def refit(self, model: Model, sums: Sums, *, temper: float, details: bool) -> Model:
+        """The next model. ``temper`` scales the sharpness; thirds and durations are learned only if ``details``."""
         n_dims, _, width = sums.targets.shape
         whole = linalg.cho_solve(self._whole, sums.targets[:, 0], check_finite=False)
-        thirds = linalg.cho_solve(self._detail, sums.targets[:, 1:].reshape(n_dims, -1), check_finite=False)
+        thirds = np.zeros((n_dims, 3 * width))
+        if details:
+            thirds = linalg.cho_solve(
+                self._detail, sums.targets[:, 1:].reshape(n_dims, -1), check_finite=False
+            )
         covariance = sums.scatter / sums.n_units
         # The floor, against standardised features, keeps noiseless data from overflowing the scores.
         level = SHRINKAGE * max(np.trace(covariance) / width, 0) + 1e-3
@@ -120,9 +134,15 @@ class Learner:
             gap_weights=((sums.gap_sizes + 1) / (sums.gap_sizes + 1).sum()).astype(np.float32),
             precision=precision.astype(np.float32),
             sharpness=float(temper * independent / max(found, independent / 4)),
+            overfit=float(
+                self._leverage
+                * np.sum(precision * sums.item_scatter)
+                / sums.n_units
+                / (np.sum(precision * between) + 1e-6)
+            ),
             offset_items=(noise + 1e-6 * count) / (offsets + 1e-6 * count),
         )
-        return self._with_lengths(model, sums) if lengths else model
+        return self._with_lengths(model, sums) if details else model
 
     def _with_lengths(self, model: Model, sums: Sums) -> Model:
         # One imagined state of each kind, held and with its prior's moments, keeps rare kinds defined.

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..oracle.jit import kernel
 from ..shards import Shards
-from ..streams import ItemEncoder, Stream
+from ..streams import ItemEncoder, Stream, one_per_recording
 
 UNITS_PER_ITEM = 8
-MAX_FEATURES = 128
+MIN_FEATURES, MAX_FEATURES = 24, 128
 MAX_ITEM_DIMS = 4096
 
 
@@ -36,10 +37,13 @@ class FrameSpace:
             matrix[varying] = basis / deviation[varying, None]
             return cls(origin + first / count, matrix, rate)
 
-        if len(varying) <= MAX_FEATURES:
+        # With more dimensions than this, a few items can be told apart by their noise.
+        n_items = sum(stream.n_items for stream in one_per_recording(streams))
+        n_kept = int(np.clip(n_items // 3, MIN_FEATURES, MAX_FEATURES))
+        if len(varying) <= n_kept:
             return space(np.eye(len(varying), max(1, len(varying))))
         # Subspace iteration, whose cost is linear in the number of features.
-        basis = np.random.default_rng(0).normal(size=(len(varying), MAX_FEATURES))
+        basis = np.random.default_rng(0).normal(size=(len(varying), n_kept))
         for _ in range(3):
             (product,) = shards.total(_covariance_times, space(basis))
             basis = np.linalg.qr(product[varying] / deviation[varying, None])[0]
@@ -57,18 +61,24 @@ class FrameSpace:
         step = max(1, 2**21 // (sizes.max() * stream.n_features))
         for first in range(0, len(sizes), step):
             own, edges = sizes[first : first + step], cuts[first : first + step + 1]
-            block = frames[edges[0] : edges[-1]] - self.centre
-            if len(own) < len(block):
-                block = (
-                    sparse.csr_array((np.repeat(1 / own, own), np.arange(len(block)), edges - edges[0]))
-                    @ block
-                )
-            yield block
+            block = np.ascontiguousarray(frames[edges[0] : edges[-1]] - self.centre, float)
+            yield block if len(own) == len(block) else _pool(block, edges - edges[0])
+
+
+@kernel
+def _pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    means = np.zeros((len(cuts) - 1, frames.shape[1]))
+    for unit in range(len(means)):
+        share = 1 / (cuts[unit + 1] - cuts[unit])
+        for t in range(cuts[unit], cuts[unit + 1]):
+            for f in range(frames.shape[1]):
+                means[unit, f] += share * frames[t, f]
+    return means
 
 
 def _moments(streams: Sequence[Stream], state: Any, origin: np.ndarray) -> tuple:
     count, first, second = 0, np.zeros(len(origin)), np.zeros(len(origin))
-    for stream in {stream.recording: stream for stream in reversed(streams)}.values():
+    for stream in one_per_recording(streams):
         stream.check_finite()
         for _, block in stream.blocks():
             shifted = block - origin
@@ -80,7 +90,7 @@ def _moments(streams: Sequence[Stream], state: Any, origin: np.ndarray) -> tuple
 
 def _covariance_times(streams: Sequence[Stream], state: Any, space: FrameSpace) -> tuple:
     product = np.zeros_like(space.matrix)
-    for stream in {stream.recording: stream for stream in streams}.values():
+    for stream in one_per_recording(streams):
         for means in space.unit_means(stream, space.cuts(stream)):
             product += means.T @ (means @ space.matrix)
     return state, (product,)
@@ -112,4 +122,7 @@ class ItemSpace:
 
 
 def _stack(encoder: ItemEncoder, streams: Sequence[Stream]) -> sparse.csr_array:
-    return sparse.vstack([sparse.csr_array(encoder.transform(stream)) for stream in streams], format="csr")
+    scripts = [encoder.transform(stream) for stream in streams]
+    return sparse.vstack(
+        [own if sparse.issparse(own) else sparse.csr_array(own) for own in scripts], format="csr"
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..clustering.problem import Settings
-from ..clustering.rounding import round_stream
+from ..clustering.rounding import round_streams
 from ..clustering.solver import MAX_CELLS, Solution, solve
 from ..shards import Shards
 from ..streams import Stream, to_spans
@@ -23,22 +23,16 @@ class Start(NamedTuple):
 
     share: float  # Of the frames.
     empty: float  # The chance that a gap is empty.
-    components: int  # Of its mixture.
     relaxed: bool = False  # Whether to begin at the paper's relaxation, and not at the diagonal.
 
 
-STARTS = (
-    Start(0.25, 0.3, 6, relaxed=True),
-    Start(0.08, 0.8, 1),
-    Start(0.35, 0.15, 1),
-    Start(0.35, 0.8, 6),
-    Start(0.65, 0.1, 6),
-)
+STARTS = (Start(0.35, 0.15, relaxed=True), Start(0.35, 0.15), Start(0.35, 0.8), Start(0.65, 0.1))
+GAP_AXES = 3  # The background's mixture has a mean, and two more along each of these.
 TEMPERS = np.geomspace(0.15, 0.8, 10)
 WARM_UP = 3  # Rounds with one background mean and the starts' own durations.
-MARGIN = 20  # Units by which an edge may move in a round.
+MARGIN = 12  # Units by which an edge may move in a round.
 MISSING = 0.02  # The prior chance that a line does not happen, where that is allowed.
-SOFTNESS = 2.0  # In nats an item: how far behind the best a start still has a say.
+SOFTNESS = 10.0  # In nats an item: how far behind the best a start still has a say.
 
 
 @dataclass(frozen=True)
@@ -88,11 +82,11 @@ def train(
     sums = expect([2 if start.relaxed else None for start in starts], 0.0)
     for turn, temper in enumerate(TEMPERS):
         models = [
-            learner.refit(model, own, temper=temper, lengths=turn >= WARM_UP)
+            learner.refit(model, own, temper=temper, details=turn >= WARM_UP)
             for model, own in zip(models, sums, strict=True)
         ]
         if turn == WARM_UP:
-            models = [_split_background(m, start.components) for m, start in zip(models, starts, strict=True)]
+            models = [_split_background(model) for model in models]
         if turn == len(TEMPERS) - 1:  # Likelihoods compare only at one sharpness.
             sharpness = float(np.median([model.sharpness for model in models]))
             models = [replace(model, sharpness=sharpness) for model in models]
@@ -101,7 +95,7 @@ def train(
 
     n_items = sum(stream.n_items for stream in streams)
     weights = softmax(np.array([own.log_likelihood for own in sums]) / (SOFTNESS * n_items))
-    order = [index for index in np.argsort(-weights, kind="stable") if weights[index] > 0.1 * weights.max()]
+    order = [index for index in np.argsort(-weights, kind="stable") if weights[index] > 0.05 * weights.max()]
     return Ensemble(
         frames, items, tuple(models[index] for index in order), weights[order] / weights[order].sum()
     )
@@ -117,19 +111,18 @@ def _flat_model(start: Start, n_dims: int, width: int) -> Model:
         gap_weights=np.ones(1, np.float32),
         precision=np.eye(width, dtype=np.float32),
         sharpness=0.0,
+        overfit=1.0,
         offset_items=np.full(width, 10.0),
         lengths=np.append(np.zeros(n_dims - 1), np.log(1 - start.share) - spread**2 / 2),
         priors=np.array([[gap, 1.0, start.empty], [gap, 1.0, min(start.empty, 0.3)], [0.0, spread, 0.0]]),
     )
 
 
-def _split_background(model: Model, count: int) -> Model:
+def _split_background(model: Model) -> Model:
     """Spread the background's mean along the directions in which the units are explained worst."""
-    if count == 1:
-        return model
     values, vectors = np.linalg.eigh(model.precision.astype(float))
-    steps = (vectors / np.sqrt(values)).T[: count // 2]
-    means = (model.gap_means + np.vstack([steps, -steps])).astype(np.float32)
+    steps = (vectors / np.sqrt(values)).T[:GAP_AXES]
+    means = (model.gap_means + np.vstack([0 * steps[:1], steps, -steps])).astype(np.float32)
     return replace(model, gap_means=means, gap_weights=np.full(len(means), 1 / len(means), np.float32))
 
 
@@ -164,8 +157,10 @@ def _begin(_: Any, state: tuple, starts: Sequence[Start], solution: Solution | N
     relaxed = grid.paths.latest.copy()
     if solution is not None:
         spans = [
-            to_spans(round_stream(stream, solution, "scaled"), stream.n_items) + first
-            for stream, first in zip(unit_streams, grid.first_unit, strict=False)
+            to_spans(y, n_items) + first
+            for y, n_items, first in zip(
+                round_streams(unit_streams, solution), grid.n_items, grid.first_unit, strict=False
+            )
         ]
         relaxed[grid.item_states], relaxed[grid.item_states + 1] = np.vstack(spans).T
     beliefs = (Belief.around(grid, relaxed if start.relaxed else grid.diagonal()) for start in starts)

@@ -17,6 +17,7 @@ N_PARTS = 3
 TAIL = 2.0
 NEVER = -1e30  # The logarithm of zero. Finite, so that sums may be reordered.
 
+_NEGLIGIBLE = 1e-6
 _f32, _u64 = np.float32, np.uint64
 vector_kernel = partial(kernel, fastmath={"reassoc", "contract", "nsz", "nnan"})
 
@@ -48,17 +49,10 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @vector_kernel
-def _log_prior(log_length: float, centre: float, spread: float, log_scale: float) -> np.float32:
-    distance = abs(log_length - centre) / spread
+def _log_prior(log_length: float, centre: float, sharpness: float, log_scale: float) -> np.float32:
+    distance = abs(log_length - centre) * sharpness
     near = min(distance, TAIL)
     return _f32(log_scale - log_length - near * (distance - near / 2))
-
-
-@vector_kernel
-def _score(terms: np.ndarray, stop: np.uint64, length: int) -> np.float32:
-    third = _u64((length + 1) // 3)
-    start = stop - _u64(length)
-    return terms[0, start] + terms[1, start + third] + terms[2, stop - third] + terms[3, stop]
 
 
 @vector_kernel
@@ -76,43 +70,41 @@ def _forward(
     """Fill the six rows of ``terms``, which hold for each cell of a state:
 
     0-3: what a path gains if the state starts, ends its first third, starts its last, or stops there;
-    4, 5: the logarithm of the weight of all paths that start, and that stop, the state there.
+    4, 5: the log-weight of the paths that stop the state there: those that leave it empty, and all.
     """
-    reached = np.zeros(len(log_length), _f32)
+    peak, summed = np.zeros(len(log_length), _f32), np.zeros(len(log_length), _f32)
     log_total = 0.0
     for s in range(len(prior)):
-        base = offsets[s] - low[s]
+        base, origin = offsets[s] - low[s], low[s + 1]
         first = middle = last = 0.0
         for t in range(low[s], high[s + 1] + 1):
-            entry = reached[t - low[s]] if t <= high[s] else NEVER
-            cell = base + t
+            cell, entry = _u64(base + t), peak[_u64(t - low[s])] if t <= high[s] else NEVER
             terms[0, cell], terms[1, cell], terms[2, cell] = entry - first, first - middle, middle - last
-            terms[3, cell], terms[4, cell], terms[5, cell] = last + bonus[t], entry, entry + prior[s, 3]
+            terms[3, cell], terms[4, cell] = last + bonus[_u64(t)], entry + prior[s, 3]
             first, middle, last = first + score[0, cell], middle + score[1, cell], last + score[2, cell]
-        # Two rounds over the same spans: the largest score for each stop, then the sum relative to it.
-        peak = terms[5]
-        for summing in range(2):
-            for t in range(low[s + 1], high[s + 1] + 1):
-                reached[t - low[s + 1]] = _exp(_f32(terms[4, base + t] + prior[s, 3]) - peak[base + t])
-            for d in range(
-                max(limits[s, 0], low[s + 1] - high[s]), min(limits[s, 1], high[s + 1] - low[s]) + 1
-            ):
-                begin = max(low[s + 1], low[s] + d)
-                count = _u64(min(high[s + 1], high[s] + d) + 1 - begin)
-                stop, slot = _u64(base + begin), _u64(begin - low[s + 1])
-                paid = _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
-                if summing:
-                    for i in range(count):
-                        reached[slot + i] += _exp(_score(terms, stop + i, d) + paid - peak[stop + i])
-                else:
-                    for i in range(count):
-                        peak[stop + i] = max(peak[stop + i], _score(terms, stop + i, d) + paid)
-        largest = -np.inf
-        for t in range(low[s + 1], high[s + 1] + 1):
-            peak[base + t] += np.log(reached[t - low[s + 1]])
-            largest = max(largest, peak[base + t])
-        for t in range(low[s + 1], high[s + 1] + 1):
-            reached[t - low[s + 1]] = max(peak[base + t] - largest, NEVER)
+        n_stops, cell = _u64(high[s + 1] + 1 - origin), _u64(base + origin)
+        for i in range(n_stops):
+            peak[i], summed[i] = terms[4, cell + i], 1
+        for d in range(max(limits[s, 0], origin - high[s]), min(limits[s, 1], high[s + 1] - low[s]) + 1):
+            begin = max(origin, low[s] + d)
+            stop, slot, third = _u64(base + begin), _u64(begin - origin), _u64(d + 1) // _u64(3)
+            start, paid = stop - _u64(d), _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
+            for i in range(_u64(min(high[s + 1], high[s] + d) + 1 - begin)):
+                span = terms[0, start + i] + terms[1, start + third + i] + terms[2, stop - third + i]
+                span += terms[3, stop + i] + paid
+                # Each stop's sum is kept relative to its largest term so far.
+                top, rest = peak[slot + i], summed[slot + i]
+                ratio = _exp(-abs(span - top))
+                peak[slot + i], summed[slot + i] = (
+                    max(span, top),
+                    rest * ratio + _f32(1) if span > top else rest + ratio,
+                )
+        largest = _f32(-np.inf)
+        for i in range(n_stops):
+            terms[5, cell + i] = peak[i] + np.log(summed[i])
+            largest = max(largest, terms[5, cell + i])
+        for i in range(n_stops):
+            peak[i] = max(terms[5, cell + i] - largest, NEVER)
         log_total += largest
     return log_total
 
@@ -133,35 +125,39 @@ def _backward(
 ) -> None:
     """Share the chance of each stop among the spans that end there, from the last state to the first."""
     stops, spans = np.ones(len(log_length), _f32), np.empty(len(log_length), _f32)
-    earliest = latest = high[-1]
+    earliest = latest = high[-1]  # The stops that are worth the work.
     for s in range(len(prior) - 1, -1, -1):
         base, origin = offsets[s] - low[s], low[s + 1]
         # Until the running sums below, ``occupancy`` holds the chance that each third begins at a cell.
         for t in range(earliest, min(latest, high[s]) + 1):
-            chance = stops[t - origin] * _exp(_f32(terms[4, base + t] + prior[s, 3]) - terms[5, base + t])
-            for part in range(N_PARTS):
-                occupancy[part, base + t] = chance
+            cell = _u64(base + t)
+            chance = stops[_u64(t - origin)] * _exp(terms[4, cell] - terms[5, cell])
+            occupancy[0, cell] = occupancy[1, cell] = occupancy[2, cell] = chance
         for d in range(max(limits[s, 0], earliest - high[s]), min(limits[s, 1], latest - low[s]) + 1):
             begin = max(earliest, low[s] + d)
-            count = _u64(min(latest, high[s] + d) + 1 - begin)
-            stop, slot, mass = _u64(base + begin), _u64(begin - origin), _f32(0)
-            paid = _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
+            stop, slot, third = _u64(base + begin), _u64(begin - origin), _u64(d + 1) // _u64(3)
+            start, paid = stop - _u64(d), _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
+            count, mass = _u64(min(latest, high[s] + d) + 1 - begin), _f32(0)
             for i in range(count):
-                spans[i] = stops[slot + i] * _exp(_score(terms, stop + i, d) + paid - terms[5, stop + i])
+                span = terms[0, start + i] + terms[1, start + third + i] + terms[2, stop - third + i]
+                span += terms[3, stop + i] + paid
+                spans[i] = stops[slot + i] * _exp(span - terms[5, stop + i])
                 mass += spans[i]
-            if mass > 1e-8:
-                for part in range(N_PARTS):
-                    moments[s, part] += mass * log_length[d] ** part
-                    cut = stop - _u64(d if part == 0 else d - (d + 1) // 3 if part == 1 else (d + 1) // 3)
-                    for i in range(count):
-                        occupancy[part, cut + i] += spans[i]
+            if mass > _NEGLIGIBLE:
+                moments[s, 0] += mass
+                moments[s, 1] += mass * log_length[d]
+                moments[s, 2] += mass * log_length[d] ** 2
+                for i in range(count):
+                    occupancy[0, start + i] += spans[i]
+                    occupancy[1, start + third + i] += spans[i]
+                    occupancy[2, stop - third + i] += spans[i]
         total = first = middle = last = done = 0.0
         for t in range(low[s], high[s] + 1):
-            total += occupancy[0, base + t]
+            total += occupancy[0, _u64(base + t)]
         level, next_earliest, next_latest = 0, high[s], low[s]
         for t in range(low[s], latest + 1):
-            cell = base + t
-            spans[t - low[s]] = chance = occupancy[0, cell] / total
+            cell = _u64(base + t)
+            spans[_u64(t - low[s])] = chance = occupancy[0, cell] / total
             first, middle, last = (
                 first + occupancy[0, cell],
                 middle + occupancy[1, cell],
@@ -173,7 +169,7 @@ def _backward(
                 middle - last,
                 last - done,
             )
-            if chance > 1e-8:
+            if chance > _NEGLIGIBLE:
                 next_earliest, next_latest = min(next_earliest, t), t
             while level < len(levels) and first >= levels[level] * total:
                 quantiles[s, level] = t
@@ -217,7 +213,7 @@ def forward_backward(
         low,
         high,
         offsets,
-        np.column_stack([centre, spread, *logs]),
+        np.column_stack([centre, 1 / spread, *logs]),
         np.maximum(limits, [1, 0]),
         log_length,
     )

@@ -1,6 +1,6 @@
 """The one place where input is checked."""
 
-from .checks import Stream, check_streams, naming
+from .checks import Stream, check_streams, naming, one_per_recording
 from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
 from .times import check_assignment, edge_bounds, nudge, to_assignment, to_spans
 
@@ -14,6 +14,7 @@ __all__ = [
     "edge_bounds",
     "naming",
     "nudge",
+    "one_per_recording",
     "to_assignment",
     "to_spans",
 ]

@@ -127,6 +127,16 @@ def check_streams(
     return streams
 
 
+def one_per_recording(streams: Sequence[Stream]) -> list[Stream]:
+    """Of the streams that share a recording, the one with the longest script."""
+    longest: dict[int, Stream] = {}
+    for stream in streams:
+        longest[stream.recording] = max(
+            longest.get(stream.recording, stream), stream, key=lambda s: s.n_items
+        )
+    return list(longest.values())
+
+
 def describe_items(items: Any) -> str:
     return "labels" if isinstance(items, tuple) else f"vectors of {items.shape[1]} dimensions"
 
