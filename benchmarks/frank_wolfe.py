@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/frank_wolfe.py [--compare SHAPE ...] [--time SHAPE ...] [--threads N] [--scale SHARE]
 
-The peer is 200 plain Frank-Wolfe steps in NumPy: the Gram matrix factored once, exact line search, and the
+The peer is 200 plain Frank-Wolfe steps in NumPy: the Gram matrix inverted once, exact line search, and the
 package's compiled oracle. Both sides standardise, minimise the same objective and round. Data are synthetic.
 """
 
@@ -12,7 +12,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -92,7 +92,8 @@ class PlainProblem:
         self.frames -= self.frames.mean(axis=0)
         self.frames /= np.sqrt(np.einsum("ij,ij->j", self.frames, self.frames) / len(self.frames))
         gram = self.frames.T @ self.frames / len(self.frames)
-        self.factor = linalg.cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
+        # NumPy alone from here on: SciPy's BLAS has threads of its own, which would fight for the cores.
+        self.inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
         scripts = [bag_of_words(s[:, None], shape.n_dims) if s.ndim == 1 else s for _, s in X]
         self.items = (
             sparse.vstack(scripts).toarray().reshape(-1, shape.n_scripts * shape.n_items, shape.n_dims)
@@ -111,7 +112,7 @@ class PlainProblem:
         by_recording = (-1, shape.n_scripts, shape.n_frames, shape.n_items)
         joined = shares.reshape(by_recording).transpose(0, 2, 1, 3).reshape(len(items), shape.n_frames, -1)
         targets = (joined @ items).reshape(-1, shape.n_dims)
-        coef = linalg.cho_solve(self.factor, (targets.T @ self.frames).T / self.total, check_finite=False)
+        coef = self.inverse @ (targets.T @ self.frames).T / self.total
         predicted = (coef.T @ self.frames.T).T + targets.sum(axis=0) / self.total
         scores = predicted.reshape(len(items), shape.n_frames, -1) @ items.transpose(0, 2, 1)
         scores = scores.reshape(len(items), shape.n_frames, shape.n_scripts, -1).transpose(0, 2, 1, 3)
