@@ -24,7 +24,7 @@ _BACKGROUND = click.Choice(["optional", "required", "none"])
 def _seconds(value: str) -> float:
     if re.fullmatch(r"\d{0,7}\.?\d{1,9}", value) and float(value) > 0:
         return float(value)
-    raise ValueError(f"{value!r} is not a positive number of seconds, such as 2.5.")
+    raise click.BadParameter(f"{value!r} is not a positive number of seconds, such as 2.5.")
 
 
 def _frame_rate(value: str) -> Fraction:
@@ -32,7 +32,9 @@ def _frame_rate(value: str) -> Fraction:
         frames, _, seconds = value.partition("/")
         if Fraction(seconds or 1) and 0.001 <= (rate := Fraction(frames) / Fraction(seconds or 1)) <= 1e6:
             return rate
-    raise ValueError(f"{value!r} is not a rate such as 25, 29.97 or 30000/1001, from 0.001 to 1000000.")
+    raise click.BadParameter(
+        f"{value!r} is not a rate such as 25, 29.97 or 30000/1001, from 0.001 to 1000000."
+    )
 
 
 def _option(name: str, type: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
