@@ -13,11 +13,17 @@ extensions = [
     "sphinx_gallery.gen_gallery",
 ]
 exclude_patterns = ["_build"]
+html_title = project
 html_theme = "furo"
 
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    "exclude-members": "set_fit_request, set_transform_request",  # scikit-learn generates these.
+}
 autodoc_typehints = "none"  # The docstrings give types with their shapes.
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Or fitted attributes lose their final underscore.
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
