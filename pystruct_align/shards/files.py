@@ -2,12 +2,35 @@
 
 import mmap
 import os
+import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 
-class NpyFile:
+class FileFrames:
+    """Where some frames lie in a file, which is mapped only while they are read."""
+
+    def __init__(self, frames: np.ndarray, whole: np.memmap) -> None:
+        self.path = os.fspath(whole.filename or "")
+        self.shape, self.dtype, self._strides = frames.shape, frames.dtype, frames.strides
+        self._offset = whole.offset + frames.ctypes.data - whole.ctypes.data
+        self._stamp = _stamp(frames, whole.base)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        with open(self.path, "rb") as file, suppress(ValueError, TypeError):  # Raised if it is too short.
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            frames: np.ndarray = np.ndarray(self.shape, self.dtype, mapped, self._offset, self._strides)
+            if _stamp(frames, mapped) == self._stamp:
+                return (np.array if copy else np.asarray)(frames, dtype=dtype)
+        raise ValueError(f"{self.path} has changed since it was opened, or differs between machines.")
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
+class NpyFile(FileFrames):
     """Frames in a ``.npy`` file, which is mapped only while it is read.
 
     Unlike an open memory map it holds no file descriptor, so a corpus may have any number of them.
@@ -15,28 +38,27 @@ class NpyFile:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = os.path.abspath(path)
-        mapped = self._open()
-        self.shape, self.dtype = mapped.shape, mapped.dtype
-
-    def _open(self) -> np.ndarray:
-        return np.lib.format.open_memmap(self.path, mode="r")
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return (np.array if copy else np.asarray)(self._open(), dtype=dtype)
-
-    def __len__(self) -> int:
-        return self.shape[0]
+        whole = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
+        super().__init__(whole, whole)
 
     def __repr__(self) -> str:
         return f"NpyFile({self.path!r})"
 
 
+def _stamp(frames: np.ndarray, mapped: Any) -> tuple[int, int]:
+    """Tells another file from this one, short of reading it: its size, and the first and last frames."""
+    rows = np.atleast_1d(frames)
+    return mapped.size(), zlib.crc32(rows[:1].tobytes() + rows[-1:].tobytes())
+
+
 def by_name(frames: Any) -> Any:
-    """A memory map of a whole ``.npy`` file as an :class:`NpyFile`; anything else as it is."""
-    whole = isinstance(frames, np.memmap) and isinstance(frames.base, mmap.mmap) and frames.mode != "c"
-    if whole and str(frames.filename).lower().endswith(".npy"):
-        named = NpyFile(frames.filename)
-        if (named.shape, named.dtype) == (frames.shape, frames.dtype):
+    """A memory map, or any view of one, as :class:`FileFrames`; anything else as it is."""
+    whole = frames
+    while isinstance(whole, np.ndarray) and not isinstance(whole.base, mmap.mmap):
+        whole = whole.base
+    if isinstance(whole, np.memmap) and whole.filename and whole.mode != "c":
+        named = FileFrames(frames, whole)
+        with suppress(OSError, ValueError):  # A map outlives a file that was deleted or replaced.
+            np.asarray(named)
             return named
     return frames

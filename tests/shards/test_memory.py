@@ -1,0 +1,78 @@
+"""Each test is a process whose own memory is capped. Linux leaves mapped files out of that count."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align.metrics import jaccard_score
+from pystruct_align.shards import NpyFile
+
+CAPPED = """
+import pickle, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]),) * 2)
+method, X = pickle.load(sys.stdin.buffer)
+pickle.dump(method(X), sys.stdout.buffer)
+"""
+
+
+@pytest.fixture
+def capped(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # Or it would reserve buffers for every core.
+
+    def call(n_bytes, method, X):
+        command = [sys.executable, "-c", CAPPED, str(n_bytes)]
+        done = subprocess.run(command, input=pickle.dumps((method, X)), stdout=subprocess.PIPE, check=True)
+        return pickle.loads(done.stdout)
+
+    return call
+
+
+def recording(seed, n_frames, n_items, n_features, dtype):
+    rng = np.random.default_rng(seed)
+    means = np.random.default_rng(0).normal(size=(11, n_features)).astype(dtype) / n_features**0.5
+    labels, states = rng.integers(10, size=n_items), np.insert(np.arange(n_items), range(n_items + 1), -1)
+    y = np.repeat(states, rng.multinomial(n_frames, rng.dirichlet(np.where(states < 0, 2, 8))))
+    return means[np.append(labels, 10)[y]] + rng.random((n_frames, n_features), dtype), labels, y
+
+
+@pytest.mark.parametrize(
+    "estimator", [pytest.param(Aligner, marks=pytest.mark.heavy), DiscriminativeClustering]
+)
+def test_a_corpus_of_four_times_the_memory(tmp_path, capped, assert_same_fit, estimator):
+    cap, in_memory, on_disk = 480_000_000, [], []
+    recordings = [recording(seed, 2000, 4, 128, float) for seed in range(10)]
+    for n, (frames, _, _) in enumerate(recordings):
+        np.save(tmp_path / f"{n}.npy", frames)
+    # Ten files stand for a thousand: to a fit, each NpyFile and each view is a recording of its own.
+    for n in range(1000):
+        frames, labels, _ = recordings[n % 10]
+        in_memory.append((frames[:], labels))
+        on_disk.append((NpyFile(tmp_path / f"{n % 10}.npy"), labels))
+    assert sum(frames.nbytes for frames, _ in in_memory) > 4 * cap
+    expected = estimator(n_jobs=2).fit(in_memory)  # First, so that the capped process need not compile.
+    assert_same_fit(capped(cap, estimator(n_jobs=2).fit, on_disk), expected)
+
+
+def test_1500_items_in_300000_frames_within_a_gigabyte(capped):
+    short = [recording(seed, 2000, 10, 16, np.float32)[:2] for seed in range(20)]
+    frames, labels, y = recording(20, 300_000, 1500, 16, np.float32)
+    assert jaccard_score([y], capped(10**9, Aligner(n_jobs=1).fit(short).predict, [(frames, labels)])) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("estimator", "n_items", "message"),
+    [(Aligner, 20_001, "limit of 20000. Cut"), (DiscriminativeClustering, 1500, r"21\.6 GB .* Use Aligner")],
+)
+def test_what_cannot_fit_is_refused_unread(estimator, n_items, message):
+    class Unreadable:
+        shape, dtype = (300_000, 512), np.dtype(float)
+
+        def __array__(self, *_, **__):
+            raise AssertionError
+
+    with pytest.raises(ValueError, match=f"Stream 0: .*{message}"):
+        estimator().fit([(Unreadable(), np.arange(n_items) % 9)])
