@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .streams import check_assignment, check_streams, naming, to_spans
+from .streams import Stream, check_assignment, check_streams, naming, to_spans
 
 __all__ = ["frame_accuracy", "jaccard_score", "jaccard_scorer", "precision_score", "span_scores"]
 
@@ -59,9 +59,12 @@ def jaccard_scorer(estimator: Any, X: Sequence[Any], Y: Sequence[Any]) -> float:
 
     ``Y`` may hold any kind of time stamps. Items whose start and stop are both known are scored.
     """
-    streams = check_streams(X, Y, scan=False)
+    return timed_jaccard(check_streams(X, Y, scan=False), estimator.predict(X))
+
+
+def timed_jaccard(streams: Sequence[Stream], Y_pred: Sequence[ArrayLike]) -> float:
     scores = [np.empty(0)]
-    for stream, y in zip(streams, estimator.predict(X), strict=True):
+    for stream, y in zip(streams, Y_pred, strict=True):
         if stream.times is not None:
             known = ~np.isnan(stream.times).any(axis=1)
             scores.append(span_scores(stream.times, to_spans(np.asarray(y), stream.n_items))[known])

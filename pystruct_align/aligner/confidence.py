@@ -1,70 +1,48 @@
-"""The chance that an item's span is right."""
+"""The chance that an item's span is right: a logistic function of what the models believe.
+
+Their own probabilities are too bold, since they take the model for the truth. ``COEFFICIENTS`` are
+fitted on real and generated recordings by ``benchmarks/calibrate.py``.
+"""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from .grid import Grid
+from .inference import N_SAMPLES
 
-COEFFICIENTS = np.array([0.0, 1.0, 0.0, 0.0])
+COEFFICIENTS = np.array([-4.18, 5.15, 0.26, 0.16, 0.25, -28.7])
 
 
-def confidence(
+def cues(
     grid: Grid,
+    path: np.ndarray,
     samples: np.ndarray,
     chances: np.ndarray,
-    path: np.ndarray,
     presence: np.ndarray,
-    design,
-    model,
-    pinned,
+    overfit: float,
 ) -> np.ndarray:
-    states = grid.item_states
+    """What the confidence in each item of ``path`` depends on, shape (n_items, len(COEFFICIENTS)).
+
+    ``samples`` holds each model's samples of the edges side by side, and ``chances`` their weights.
+    ``presence`` is the chance that each item happens at all.
+    """
+    states, column = grid.item_states, np.arange(samples.shape[1])
     start, stop = path[states, None], path[states + 1, None]
-    starts, stops = samples[states], samples[states + 1]
+    # A model's samples are sorted. The stride pairs early starts with early and late stops alike.
+    partner = column - column % N_SAMPLES + (4 * column + 2) % N_SAMPLES
+    starts, stops = samples[states], samples[states + 1][:, partner]
+    shared = np.maximum(np.minimum(stop, stops) - np.maximum(start, starts), 0)
+    expected_jaccard = shared / np.maximum(np.maximum(stop, stops) - np.minimum(start, starts), 1) @ chances
 
-    def jac(starts, stops):
-        shared = np.maximum(np.minimum(stop, stops) - np.maximum(start, starts), 0)
-        return shared / np.maximum(np.maximum(stop, stops) - np.minimum(start, starts), 1)
-
-    n = samples.shape[1]
-    perm = np.arange(n) // 15 * 15 + (np.arange(n) * 4 + 2) % 15
-    J = jac(starts, stops[:, perm])
-    right, mean = (J >= 0.5) @ chances, J @ chances
-    pad = np.r_[1, presence, 1]
-    near = np.minimum(pad[:-2], pad[2:])
-    mu = pinned.evidence.means.mean(1)
-    c = mu - mu.mean(0)
-    Pc = c @ model.precision
-    sep = (Pc * c).sum(1) + 1e-3
-    fit = (Pc * pinned.residual).sum(1)
-    res = ((pinned.residual @ model.precision) * pinned.residual).sum(1) / mu.shape[1]
-    pm = np.r_[mean[0], mean, mean[-1]]
-    sm = np.repeat(np.add.reduceat(mean, grid.first_item[:-1]) / grid.n_items, grid.n_items)
-    sp = np.repeat(np.add.reduceat(presence, grid.first_item[:-1]) / grid.n_items, grid.n_items)
-    L = lambda p: np.log((p.clip(0, 1) + 1e-2) / (1.01 - p.clip(0, 1)))
-    F = np.column_stack(
-        [
-            L(right),
-            mean,
-            L(presence),
-            L(near),
-            np.log(sep),
-            np.clip(fit / sep, -2, 1),
-            np.log(res + 1e-2),
-            np.log(pinned.size),
-            (pm[2:] + pm[:-2]) / 2,
-            sm,
-            np.full(len(sm), np.log(model.sharpness)),
-            np.abs(pinned.lengths[states, 1]),
-            presence,
-            near,
-            sp,
-            np.full(len(sm), min(model.overfit, 0.35)),
-        ]
-    )
-    for s, a, b in zip(grid.streams, grid.first_item, grid.first_item[1:]):
-        DUMP[s.index] = F[a:b]
-    return mean * presence
+    # A line that the recording has no place for casts doubt on its neighbours: they may be swapped.
+    before, after = np.roll(presence, 1), np.roll(presence, -1)
+    before[grid.first_item[:-1]] = after[grid.first_item[1:] - 1] = 1
+    beside = np.minimum(before, after)
+    ones = np.ones(len(states))
+    odds = (np.log((chance + 0.01) / (1.01 - chance)) for chance in (presence, beside))
+    conflict = np.log(np.minimum(presence, beside) + 1e-4)
+    return np.column_stack([ones, expected_jaccard, *odds, conflict, ones * min(overfit, 0.3) ** 2])
 
 
-DUMP = {}
+def confidence(item_cues: np.ndarray) -> np.ndarray:
+    return expit(item_cues @ COEFFICIENTS)

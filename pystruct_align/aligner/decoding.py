@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..oracle import best_states
 from ..streams import Stream, to_assignment
-from .confidence import confidence
+from .confidence import confidence, cues
 from .grid import Grid, Paths, Rules
-from .inference import N_SAMPLES, Belief, Evidence, Inference, Model
+from .inference import N_SAMPLES, Belief, Evidence, Inference
 from .training import MARGIN, MISSING, Ensemble
 
 REACH = 80  # Units searched on either side of the cheapest path.
 THR = 0.5
 _ZOOM = 8
+_ALL_BUT_SURE = 0.999  # Short of 1, so that windows without room for an empty item still hold a path.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,34 +44,22 @@ class Alignment:
 def align_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, rules: Rules) -> tuple:
     """A step that gives each stream's :class:`Alignment`."""
     grid, design = Grid(streams, ensemble.frames, rules), ensemble.items.design(streams)
-    best, missing = ensemble.models[0], MISSING * rules.allow_missing
+    best = ensemble.models[0]
     belief = Belief.around(grid, grid.diagonal())
     for _ in range(2):  # The first round finds each stream's offset and tempo.
         guide = _cheapest_path(grid, Evidence(grid, design, best, belief.offset))
-        belief = Inference(grid, design, best, belief, grid.windows(guide, guide, REACH), missing).belief
+        windows = grid.windows(guide, guide, REACH)
+        belief = Inference(grid, design, best, belief, windows, MISSING * rules.allow_missing).belief
+    infer = partial(Inference, grid, design, belief=belief, windows=belief.windows(grid, 2 * MARGIN))
 
-    windows = belief.windows(grid, 2 * MARGIN)
-    # Which lines happen at all? This also lowers the confidence of a line that has to be forced in.
-    presence = ensemble.weights @ [
-        Inference(grid, design, model, belief, windows, MISSING).presence for model in ensemble.models
-    ]
-    absent = (presence < THR) & rules.allow_missing
-    beliefs = [
-        Inference(grid, design, model, belief, windows, 0.999 * absent).belief for model in ensemble.models
-    ]
-    samples = np.hstack([own.quantiles[:, 1:-1] for own in beliefs])
+    # Which lines happen at all? Where none may be missing, the answer still tells which to doubt.
+    presence = ensemble.weights @ [infer(model, missing=MISSING).presence for model in ensemble.models]
+    absent = (presence < 0.5) & rules.allow_missing
+    beliefs = [infer(model, missing=_ALL_BUT_SURE * absent).belief for model in ensemble.models]
+    samples = np.hstack([own.samples for own in beliefs])
     chances = np.repeat(ensemble.weights / N_SAMPLES, N_SAMPLES)
     path = _median(samples, chances)
-    trust = confidence(
-        grid,
-        samples,
-        chances,
-        path,
-        presence,
-        design,
-        best,
-        Inference(grid, design, best, beliefs[0], grid.windows(path, path, 0), 0.999 * absent),
-    )
+    trust = confidence(cues(grid, path, samples, chances, np.maximum(presence, absent), best.overfit))
 
     # Each finer grid may move an edge by one unit of the grid before it.
     zoom = 1
@@ -78,13 +68,12 @@ def align_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, rules: Ru
         low, high = (grid.cuts[np.clip(path + step, 0, len(grid.units))] for step in (-1, 1))
         grid = Grid(streams, ensemble.frames, rules, zoom)
         windows = grid.windows(np.searchsorted(grid.cuts, low), np.searchsorted(grid.cuts, high), 0)
-        quantiles = Inference(grid, design, best, beliefs[0], windows, 0.999 * absent).belief.quantiles
-        path = quantiles[:, 1 + N_SAMPLES // 2]
+        finer = Inference(grid, design, best, beliefs[0], windows, _ALL_BUT_SURE * absent).belief
+        path = finer.samples[:, N_SAMPLES // 2]
 
     alignments = []
     for index, stream in enumerate(streams):
-        items = slice(*grid.first_item[index : index + 2])
-        edges = path[grid.first_state[index] : grid.first_state[index + 1] + 1] - grid.first_frame[index]
+        items, edges = grid.items_of(index), path[grid.edges_of(index)] - grid.first_frame[index]
         alignments.append(_alignment(stream, rules, edges, absent[items], trust[items]))
     return None, alignments
 
@@ -93,20 +82,23 @@ def _cheapest_path(grid: Grid, evidence: Evidence) -> np.ndarray:
     """The best path without a prior on durations: a search of the whole recording, in little memory."""
     path = grid.paths.latest.copy()
     for index, stream in enumerate(grid.streams):
-        first, items = grid.first_unit[index], slice(*grid.first_item[index : index + 2])
-        edges = slice(grid.first_state[index], grid.first_state[index + 1] + 1)
-        earliest, latest = grid.paths.earliest[edges], grid.paths.latest[edges]
-        weights, bias = evidence.weights[items].mean(axis=1), evidence.bias[items].mean(axis=1)
-
-        def costs(start: int, stop: int) -> np.ndarray:
-            units = np.arange(first + start, first + stop)  # noqa: B023
-            cost = np.zeros((len(units), stream.chain.n_states), np.float32)  # noqa: B023
-            cost[:, stream.chain.items] = evidence.gap[units, None] - evidence.units[units] @ weights.T - bias  # noqa: B023
-            cost[(units[:, None] < earliest[:-1]) | (units[:, None] >= latest[1:])] = np.inf  # noqa: B023
-            return cost
-
-        path[edges] = first + stream.chain.edges(best_states(costs, grid.n_units[index], stream.chain))
+        states = best_states(partial(_costs, grid, evidence, index), grid.n_units[index], stream.chain)
+        path[grid.edges_of(index)] = grid.first_unit[index] + stream.chain.edges(states)
     return path
+
+
+def _costs(grid: Grid, evidence: Evidence, index: int, start: int, stop: int) -> np.ndarray:
+    stream, items, edges = grid.streams[index], grid.items_of(index), grid.edges_of(index)
+    units = grid.first_unit[index] + np.arange(start, stop)
+    scores = evidence.units[units] @ evidence.weights[items].mean(axis=1).T + evidence.bias[items].mean(
+        axis=1
+    )
+    cost = np.zeros((len(units), stream.chain.n_states), np.float32)
+    cost[:, stream.chain.items] = evidence.gap[units, None] - scores
+    if stream.times is not None:
+        earliest, latest = grid.paths.earliest[edges], grid.paths.latest[edges]
+        cost[(units[:, None] < earliest[:-1]) | (units[:, None] >= latest[1:])] = np.inf
+    return cost
 
 
 def _median(samples: np.ndarray, chances: np.ndarray) -> np.ndarray:

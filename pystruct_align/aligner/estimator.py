@@ -142,7 +142,7 @@ class Aligner(BaseEstimator):
         for name in ("min_duration", "max_duration", "ridge", "supervised_weight"):
             value = getattr(self, name)
             if not (value is None and name.endswith("duration")) and not (
-                isinstance(value, Real) and value > 0
+                isinstance(value, Real) and 0 < float(value) < 1e15
             ):
                 raise ValueError(f"{name} must be a positive number, not {value!r}.")
         if np.ceil(self.min_duration or 1) > (self.max_duration or np.inf):

@@ -140,6 +140,12 @@ class Grid:
         """The two allowed paths that enclose ``low - margin`` and ``high + margin``."""
         return self.paths.at_most(low - margin), self.paths.at_least(high + margin)
 
+    def items_of(self, index: int) -> slice:
+        return slice(self.first_item[index], self.first_item[index + 1])
+
+    def edges_of(self, index: int) -> slice:
+        return slice(self.first_state[index], self.first_state[index + 1] + 1)
+
     def per_edge(self, values: np.ndarray) -> np.ndarray:
         """A value for each stream, repeated for its edges."""
         return np.append(np.repeat(values, self.n_states), values[-1])

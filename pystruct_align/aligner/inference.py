@@ -44,6 +44,10 @@ class Belief(NamedTuple):
             path[:, None], np.zeros((len(grid.streams), grid.units.shape[1])), np.zeros(len(grid.streams))
         )
 
+    @property
+    def samples(self) -> np.ndarray:
+        return self.quantiles[:, 1:-1]
+
     def windows(self, grid: Grid, margin: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return grid.windows(self.quantiles[:, 0], self.quantiles[:, -1], margin)
 

@@ -31,7 +31,7 @@ GAP_AXES = 3  # The background's mixture has a mean, and two more along each of 
 TEMPERS = np.geomspace(0.15, 0.8, 10)
 WARM_UP = 3  # Rounds with one background mean and the starts' own durations.
 MARGIN = 12  # Units by which an edge may move in a round.
-MISSING = 0.02  # The prior chance that a line does not happen, where that is allowed.
+MISSING = 0.015  # The prior chance that a line does not happen, where that is allowed.
 SOFTNESS = 10.0  # In nats an item: how far behind the best a start still has a say.
 
 
@@ -90,7 +90,7 @@ def train(
         if turn == len(TEMPERS) - 1:  # Likelihoods compare only at one sharpness.
             sharpness = float(np.median([model.sharpness for model in models]))
             models = [replace(model, sharpness=sharpness) for model in models]
-        sums = expect([MARGIN] * len(models), missing * (turn >= WARM_UP))
+        sums = expect([MARGIN] * len(models), missing)
         progress()
 
     n_items = sum(stream.n_items for stream in streams)
@@ -139,7 +139,7 @@ def _unit_streams(grid: Grid) -> list[Stream]:
         first, stop = grid.first_unit[index : index + 2]
         times = stream.times
         if times is not None:
-            edges = grid.paths.latest[grid.first_state[index] : grid.first_state[index + 1] + 1] - first
+            edges = grid.paths.latest[grid.edges_of(index)] - first
             times = np.where(np.isnan(times), np.nan, stream.chain.spans(edges))
         streams.append(replace(stream, recording=stream.index, source=grid.units[first:stop], times=times))
     return streams
