@@ -5,6 +5,7 @@ two states a frame, so the way back recomputes just a narrow strip from each of 
 """
 
 from collections.abc import Callable
+from math import isqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +15,18 @@ from .jit import kernel
 
 PAD = 2  # A row of totals starts with two entries for the states before the first.
 NO_GAP_COST = np.empty(0)
-_BLOCK_CELLS = 1 << 22
+_BLOCK_CELLS = 1 << 20
 _CHECKPOINT_BYTES = 1 << 27
 _MIN_STRIDE = 16
 
 CostBlock = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
+
+
+@kernel
+def _enter(before: float, gap: float, item: float) -> tuple[float, float]:
+    """The best totals with which to be in a gap and in the item after it, given the item before."""
+    entry = before if before < gap else gap
+    return entry, entry if entry < item else item
 
 
 @kernel
@@ -30,31 +38,49 @@ def _sweep(
     Only the states ``first:first + width`` take part; with gaps, ``first`` is even. ``cost`` has a
     column per state or, when there is a ``gap_cost`` that all gaps share, per item.
     """
-    one, two = np.uint64(1), np.uint64(2)  # Unsigned indices let the loops vectorise.
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices let the loops vectorise.
     start, count = np.uint64(first), np.uint64(width)
     for t in range(len(cost)):
-        old, new = t & mask, (t + 1) & mask
-        rows[new, 0] = rows[new, 1] = np.inf
+        old, new = np.uint64(t & mask), np.uint64((t + 1) & mask)
+        if t == 1:
+            rows[new, 1] = np.inf  # If this is the first row again, no path may start from it.
         # Each comparison keeps a NaN in the state's own total, so that it reaches the last row.
         if not skips:
             for s in range(count):
                 stay, step = rows[old, s + two], rows[old, s + one]
                 rows[new, s + two] = cost[t, start + s] + (step if step < stay else stay)
             continue
-        for j in range(count // two + one):
-            s = two * j
-            before, gap, item = rows[old, s + one], rows[old, s + two], rows[old, s + two + one]
-            entry = before if before < gap else gap
-            rows[new, s + two] = entry
-            rows[new, s + two + one] = entry if entry < item else item
+        last = _enter(rows[old, count], rows[old, count + one], np.inf)[0]
         if len(gap_cost):
+            shared = gap_cost[t]
             for j in range(count // two):
-                rows[new, two * j + two] += gap_cost[t]
-                rows[new, two * j + two + one] += cost[t, start // two + j]
-            rows[new, count + one] += gap_cost[t]
+                s = two * j
+                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
+                rows[new, s + two], rows[new, s + three] = gap + shared, item + cost[t, start // two + j]
+            rows[new, count + one] = last + shared
         else:
-            for s in range(count):
-                rows[new, s + two] += cost[t, start + s]
+            for j in range(count // two):
+                s = two * j
+                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
+                rows[new, s + two] = gap + cost[t, start + s]
+                rows[new, s + three] = item + cost[t, start + s + one]
+            rows[new, count + one] = last + cost[t, start + count - one]
+
+
+@kernel
+def _leap(cost: np.ndarray, row: np.ndarray) -> None:
+    """As :func:`_sweep` without gaps, in place and four frames at a time, whose totals stay in registers."""
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    for t in range(np.uint64(0), np.uint64(len(cost)), np.uint64(4)):
+        a, b, c, d = row[PAD - 1], np.inf, np.inf, np.inf  # The previous state's, before each frame.
+        row[PAD - 1] = np.inf
+        for s in range(np.uint64(cost.shape[1])):
+            total = row[s + two]
+            a, total = total, cost[t, s] + (a if a < total else total)
+            b, total = total, cost[t + one, s] + (b if b < total else total)
+            c, total = total, cost[t + two, s] + (c if c < total else total)
+            d, total = total, cost[t + three, s] + (d if d < total else total)
+            row[s + two] = total
 
 
 @kernel
@@ -65,15 +91,16 @@ def _trace(rows: np.ndarray, skips: bool, first: int, state: int, states: np.nda
     """
     margin = np.inf
     for t in range(len(states) - 1, -1, -1):
-        at = state - first + PAD
-        stay, step = rows[t + 1, at], rows[t + 1, at - 1]
-        skip = rows[t + 1, at - 2] if skips and state & 1 else np.inf
-        move = min(step, skip)
-        margin = min(margin, abs(stay - move))
-        if move < stay:
-            margin = min(margin, abs(step - skip))
-            state -= 2 if skip < step else 1
-        states[t] = state
+        row, at = np.uint64(t + 1), np.uint64(state - first + PAD)
+        stay, step = rows[row, at], rows[row, at - np.uint64(1)]
+        skip = rows[row, at - np.uint64(2)] if skips and state & 1 else np.inf
+        move = skip if skip < step else step
+        if move - stay < margin:  # Seldom, so that staying costs one comparison.
+            margin = min(margin, abs(stay - move))
+            if move < stay:
+                margin = min(margin, abs(step - skip))
+                state -= 2 if skip < step else 1
+        states[np.uint64(t)] = state
     return state, margin
 
 
@@ -83,9 +110,9 @@ def new_rows(n_rows: int, n_states: int) -> np.ndarray:
     rows = np.empty((n_rows, PAD + n_states + 1))
     for s in range(rows.shape[1]):
         rows[0, s] = np.inf
-    rows[0, PAD - 1] = 0.0
     for t in range(n_rows):
-        rows[t, -1] = np.inf
+        rows[t, 0] = rows[t, 1] = rows[t, -1] = np.inf
+    rows[0, PAD - 1] = 0.0
     return rows
 
 
@@ -104,16 +131,27 @@ def cheapest_states(cost: np.ndarray, skips: bool, rows: np.ndarray, states: np.
 @kernel
 def _forward(
     cost: np.ndarray, gap_cost: np.ndarray, skips: bool, stride: int, checkpoints: np.ndarray
-) -> None:
+) -> float:
+    """Fill the checkpoints after the first. Returns the least total of a whole path, or inf if unsound."""
     size = checkpoints.shape[1]
     rows = new_rows(np.int64(2), size - PAD - 1)
     for block, t in enumerate(range(0, len(cost), stride)):
+        part = cost[t : t + stride]
+        if not skips and len(part) % 4 == 0:
+            for s in range(np.uint64(size)):
+                checkpoints[block + 1, s] = checkpoints[block, s]
+            _leap(part, checkpoints[block + 1])
+            continue
         for s in range(size):
             rows[0, s] = checkpoints[block, s]
-        part = cost[t : t + stride]
         _sweep(part, gap_cost[t : t + stride], skips, np.int64(0), size - PAD - 1, rows, np.int64(1))
         for s in range(size - 1):
             checkpoints[block + 1, s] = rows[len(part) & 1, s]
+    last = checkpoints[(len(cost) - 1) // stride + 1]
+    for total in last:
+        if not total > -np.inf:
+            return np.inf
+    return min(last[-2], last[-3]) if skips else last[-2]
 
 
 @kernel
@@ -148,16 +186,15 @@ def _backward(
 def _decode(block: CostBlock, n_frames: int, chain: Chain) -> tuple[np.ndarray | None, bool]:
     """The cheapest path (None if none is finite), and whether rounding may have picked it."""
     n_states, skips = chain.n_states, chain.skips
-    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES)
+    # The root balances the writing of checkpoints against the width of the strips.
+    stride = max(_MIN_STRIDE, 2 * isqrt(n_states) - 4, 8 * n_frames * n_states // _CHECKPOINT_BYTES) & ~3
     step = stride * max(1, _BLOCK_CELLS // (stride * n_states))
     checkpoints = new_rows(-(-n_frames // stride) + 1, n_states)
     starts = range(0, n_frames, step)
     for t in starts:
         costs = block(t, min(t + step, n_frames))
-        _forward(*costs, skips, stride, checkpoints[t // stride :])
-    last = checkpoints[-1]
-    total = min(last[-2], last[-3]) if skips else last[-2]
-    if not (last.min() > -np.inf and total < np.inf):
+        total = _forward(*costs, skips, stride, checkpoints[t // stride :])
+    if total == np.inf:
         return None, False
 
     states = np.empty(n_frames, np.int64)
@@ -185,8 +222,7 @@ def _solve(block: CostBlock, n_frames: int, chain: Chain) -> np.ndarray:
     states, doubtful = _decode(block, n_frames, chain)
     if states is None:
         _check_costs(block, n_frames, chain)
-        # The sums may have overflowed. A power of two rescales without rounding.
-        shrunk = _mapped(block, lambda cost, *_: cost * 2.0**-64)
+        shrunk = _shrunk(block)  # The sums may have overflowed.
         if _decode(shrunk, n_frames, chain)[0] is None:
             raise ValueError("Every path crosses a forbidden (inf) cell.")
         return _solve(shrunk, n_frames, chain)
@@ -199,29 +235,35 @@ def _solve(block: CostBlock, n_frames: int, chain: Chain) -> np.ndarray:
     return states
 
 
-def _mapped(block: CostBlock, change: Callable[[np.ndarray, int, int], np.ndarray]) -> CostBlock:
-    """Costs after ``change(cost, start, stop)``, which gets them in float64 with a column per state."""
+def _shrunk(block: CostBlock) -> CostBlock:
+    """A power of two rescales without rounding."""
 
-    def changed(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def shrunk(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         cost, gap_cost = block(start, stop)
-        if len(gap_cost):
-            items, cost = cost, np.repeat(gap_cost[:, None], 2 * cost.shape[1] + 1, axis=1)
-            cost[:, 1::2] = items
-        with np.errstate(over="ignore"):
-            return change(cost.astype(np.float64), start, stop), NO_GAP_COST
+        return np.multiply(cost, 2.0**-64, dtype=float), gap_cost * 2.0**-64
 
-    return changed
+    return shrunk
 
 
 def _relative_to(block: CostBlock, states: np.ndarray) -> CostBlock:
-    return _mapped(block, lambda cost, a, b: cost - np.take_along_axis(cost, states[a:b, None], axis=1))
+    def relative(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        (cost, gap_cost), path = block(start, stop), states[start:stop]
+        columns = np.maximum(path - 1, 0) // 2 if len(gap_cost) else path
+        own = cost[np.arange(len(cost)), columns].astype(float)
+        with np.errstate(over="ignore"):
+            if len(gap_cost):
+                own = np.where(path & 1, own, gap_cost)
+                gap_cost = gap_cost - own
+            return cost - own[:, None], gap_cost
+
+    return relative
 
 
 def _check_costs(block: CostBlock, n_frames: int, chain: Chain) -> None:
     step = max(1, _BLOCK_CELLS // chain.n_states)
-    per_state = _mapped(block, lambda cost, *_: cost)
     for start in range(0, n_frames, step):
-        lowest = per_state(start, min(start + step, n_frames))[0].min(axis=1)
+        cost, gap_cost = block(start, min(start + step, n_frames))
+        lowest = np.minimum(cost.min(axis=1), gap_cost if len(gap_cost) else np.inf)
         for t in np.flatnonzero(~np.isfinite(lowest))[:1]:
             cause = "has every cell forbidden (inf)" if lowest[t] > 0 else "has a cost that is NaN or -inf"
             raise ValueError(f"Frame {start + t} {cause}.")

@@ -40,6 +40,21 @@ def test_a_large_cost_does_not_drown_small_ones(dtype, large):
     assert best_path(np.array([[large, 0], [1, 0], [1, 0], [0, 0]], dtype)).tolist() == [0, 1, 1, 1]
 
 
+def test_a_large_cost_does_not_drown_a_small_gap_cost():
+    cost = np.array([[1e30, 1e30], [0, 9], [2, 2], [2, 2], [9, 0]])
+    assert best_path(cost, [np.inf, 9, 1, 1, 9]).tolist() == [0, 0, -1, -1, 1]
+
+
+@pytest.mark.parametrize("gap", [None, np.zeros(40)])
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+def test_a_bad_cost_is_found_in_any_cell(gap, bad):
+    for t, j in np.ndindex(40, 19):
+        cost = np.ones((40, 19), np.float32)
+        cost[t, j] = bad
+        with pytest.raises(ValueError, match=f"Frame {t} "):
+            best_path(cost, gap)
+
+
 def test_sums_that_overflow():
     assert best_path(np.array([[1, 1], [1, 1.5], [1, 1.5], [1, 1]]) * 1e308).tolist() == [0, 0, 0, 1]
 
