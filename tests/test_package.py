@@ -46,7 +46,7 @@ def extras():
 
 
 def test_all_is_every_extra_that_users_need(extras):
-    wanted = extras.keys() - {"all", "test", "docs", "dev"}
+    wanted = extras.keys() - {"all", "test", "docs", "benchmarks", "dev"}
     assert extras["all"] == set().union(*(extras[name] for name in wanted))
 
 
