@@ -188,7 +188,9 @@ class Benchmark:
             "All stages": nullcontext(),
             "The relaxation as the only start": patch.object(training, "STARTS", training.STARTS[:1]),
             "No start from the relaxation": patch.object(training, "STARTS", training.STARTS[1:]),
-            "No annealing": patch.object(training, "TEMPERS", training.TEMPERS * 0 + training.TEMPERS[-1]),
+            "No annealing": patch.object(
+                training, "STARTS", [s._replace(temper=training.LAST_TEMPER) for s in training.STARTS]
+            ),
             "No thirds": changing(means=lambda _, new: np.repeat(new.means.mean(1, keepdims=True), 3, 1)),
             "No learned durations": changing(
                 lengths=lambda old, _: old.lengths, priors=lambda old, _: old.priors

@@ -10,8 +10,9 @@ import numpy as np
 from ..oracle import best_states
 from ..streams import Stream, to_assignment
 from .confidence import confidence, cues
+from .evidence import Evidence
 from .grid import Grid, Paths, Rules
-from .inference import N_SAMPLES, Belief, Evidence, Inference
+from .inference import N_SAMPLES, Belief, Inference
 from .training import MARGIN, MISSING, Ensemble
 
 REACH = 80  # Units searched on either side of the cheapest path.

@@ -15,10 +15,10 @@ from ..oracle import Background
 from ..shards import open_shards
 from ..streams import ItemEncoder, Stream, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
+from .evidence import Model
 from .grid import Paths, Rules
-from .inference import Model
 from .reduction import FrameSpace, ItemSpace
-from .training import TEMPERS, Ensemble, train
+from .training import N_ROUNDS, Ensemble, train
 
 MAX_ITEMS = 20_000
 _NOT_SAVED = ("n_jobs", "scheduler", "verbose")
@@ -43,7 +43,7 @@ class Aligner(BaseEstimator):
     ridge : float
         Shrinks the map. It counts as that many items of each label that look like the average item.
     supervised_weight : float
-        The paper's κ: streams with time stamps weigh κ² times as much as the others.
+        The paper's κ: a fully timed stream weighs κ² times as much as an untimed one.
     n_jobs : int, optional
         Threads; by default one per core. The result does not depend on it.
     scheduler : str or distributed.Client, optional
@@ -79,7 +79,7 @@ class Aligner(BaseEstimator):
         min_duration: float | None = None,
         max_duration: float | None = None,
         ridge: float = 0.5,
-        supervised_weight: float = 1.0,
+        supervised_weight: float = 2.0,
         n_jobs: int | None = None,
         scheduler: Any = None,
         verbose: bool = False,
@@ -109,7 +109,7 @@ class Aligner(BaseEstimator):
         streams, rules = self._check(X, Y)
         with (
             open_shards(streams, self.n_jobs, self.scheduler) as shards,
-            tqdm(desc="Aligning", total=len(TEMPERS) + 2, disable=not self.verbose) as bar,
+            tqdm(desc="Aligning", total=N_ROUNDS + 2, disable=not self.verbose) as bar,
         ):
             ensemble = train(shards, streams, rules, self.ridge, self.supervised_weight, bar.update)
             alignments = shards.gather(align_shard, ensemble, rules)

@@ -105,6 +105,7 @@ class Grid:
         ends = np.concatenate([self.first_state[:-1], self.first_state[1:] - 1])
         self.kind[ends] = np.maximum(self.kind[ends], OUTER_GAP)
         self.item_states = np.flatnonzero(self.kind == ITEM)
+        self.known = known_shares(streams)
         self.untimed = np.concatenate(
             [np.ones(s.n_items, bool) if s.times is None else np.isnan(s.times).all(axis=1) for s in streams]
         )
@@ -121,13 +122,13 @@ class Grid:
 
     @cached_property
     def scatter(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each stream's mean unit, and the summed scatter around these means (untimed, timed)."""
+        """Each stream's mean unit, and the summed scatter around these means: plain, and by ``known``."""
         width = self.units.shape[1]
         means, scatter = np.empty((len(self.streams), width)), np.zeros((2, width, width))
         for index, units in enumerate(np.split(self.units, self.first_unit[1:-1])):
             means[index] = units.mean(axis=0, dtype=float)
             centred = units - means[index]
-            scatter[int(self.streams[index].times is not None)] += centred.T @ centred
+            scatter += np.multiply.outer([1, self.known[index]], centred.T @ centred)
         return means, scatter
 
     def diagonal(self) -> np.ndarray:
@@ -149,6 +150,11 @@ class Grid:
     def per_edge(self, values: np.ndarray) -> np.ndarray:
         """A value for each stream, repeated for its edges."""
         return np.append(np.repeat(values, self.n_states), values[-1])
+
+
+def known_shares(streams: Sequence[Stream]) -> np.ndarray:
+    """The share of each stream's starts and stops that is known."""
+    return np.array([0 if s.times is None else np.isfinite(s.times).mean() for s in streams], np.float32)
 
 
 def _join(edges: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:

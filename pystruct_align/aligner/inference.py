@@ -1,34 +1,19 @@
-"""The model of units and durations, and what it believes about a grid."""
+"""What a model believes about a grid, after one forward-backward pass."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ..oracle import forward_backward
 from ..oracle.posterior import N_PARTS, cell_offsets, vector_kernel
+from .evidence import Evidence, Model
 from .grid import ITEM, Grid
+from .reduction import UNITS_PER_ITEM
 
 N_SAMPLES = 15
 # The outer two bound the next windows. The others are equally likely samples of an edge.
 _LEVELS = np.concatenate([[5e-4], (np.arange(N_SAMPLES) + 0.5) / N_SAMPLES, [1 - 5e-4]])
 _TEMPO_ITEMS = 5.0
-
-
-@dataclass(frozen=True)
-class Model:
-    """One set of parameters. Lengths are logarithms, relative to the stream's units per item."""
-
-    means: np.ndarray  # (n_dims, 3, n_features): maps an item's vector to the means of its thirds.
-    gap_means: np.ndarray  # (n_components, n_features)
-    gap_weights: np.ndarray  # (n_components,)
-    precision: np.ndarray  # (n_features, n_features)
-    sharpness: float  # Multiplies a unit's log-likelihood, since neighbours are not independent.
-    overfit: float  # How much of the difference between the items' means is expected from noise alone.
-    offset_items: np.ndarray  # (n_features,): how many items it takes to half believe a stream's offset.
-    lengths: np.ndarray  # (n_dims,): maps an item's vector to its mean length.
-    priors: np.ndarray  # By kind of state: mean length (gaps only), its spread, the chance of being empty.
 
 
 class Belief(NamedTuple):
@@ -98,39 +83,6 @@ def _sum_in_windows(
                         own[f] += share * unit[f]
 
 
-class Evidence:
-    """A model's log-likelihoods of a grid's units, short of a term that all states share."""
-
-    def __init__(self, grid: Grid, design: Any, model: Model, offset: np.ndarray) -> None:
-        self.units = grid.units
-        if offset.any():
-            self.units = np.repeat(-offset.astype(np.float32), grid.n_units, axis=0)
-            self.units += grid.units
-        sharpness = (model.sharpness / grid.zoom).astype(np.float32)
-        self.means = (design @ model.means.reshape(len(model.means), -1)).reshape(-1, *model.means.shape[1:])
-        self.weights = (self.means.reshape(-1, len(model.precision)) @ model.precision).reshape(
-            self.means.shape
-        )
-        self.weights *= np.repeat(sharpness, grid.n_items)[:, None, None]
-        self.bias = -0.5 * np.einsum("jpf,jpf->jp", self.weights, self.means)
-
-        weights = model.gap_means @ model.precision
-        scores = (
-            weights @ self.units.T
-            + (np.log(model.gap_weights) - (weights * model.gap_means).sum(1) / 2)[:, None]
-        )
-        # Components are told apart at the resolution they were learned at, where there is less noise.
-        smooth, width = scores, round(np.median(grid.zoom))
-        if width > 1:
-            smooth = uniform_filter1d(scores, width, axis=1)
-        best = smooth.max(axis=0)
-        self.components = np.exp(np.maximum(smooth - best, -30))
-        total = self.components.sum(axis=0)
-        self.components /= total
-        self.gap = best + np.log(total) + (self.components * (scores - smooth)).sum(axis=0)
-        self.gap *= np.repeat(sharpness, grid.n_units)
-
-
 class Inference:
     """One forward-backward pass of a model over a grid."""
 
@@ -174,7 +126,9 @@ class Inference:
 
         # Each item's mean unit, less what the model expects of it. An item counts once, however long.
         surplus = self.sums - self.sizes[:, :, None] * evidence.means
-        self.size = np.maximum(self.sizes.sum(axis=1) + 8 * (1 - self.presence), 1).astype(np.float32)
+        self.size = np.maximum(self.sizes.sum(axis=1) + UNITS_PER_ITEM * (1 - self.presence), 1).astype(
+            np.float32
+        )
         self.residual = surplus.sum(axis=1) / self.size[:, None]
         counts = grid.n_items[:, None]
         offset = np.add.reduceat(self.residual, grid.first_item[:-1]) + counts * belief.offset

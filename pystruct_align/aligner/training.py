@@ -12,8 +12,9 @@ from ..clustering.rounding import round_streams
 from ..clustering.solver import MAX_CELLS, Solution, solve
 from ..shards import Shards
 from ..streams import Stream, to_spans
+from .evidence import Model
 from .grid import Grid, Rules
-from .inference import Belief, Inference, Model
+from .inference import Belief, Inference
 from .learning import Learner, Sums, summarise
 from .reduction import UNITS_PER_ITEM, FrameSpace, ItemSpace
 
@@ -23,16 +24,22 @@ class Start(NamedTuple):
 
     share: float  # Of the frames.
     empty: float  # The chance that a gap is empty.
+    temper: float  # In the first round. A low one makes broad strokes; a high one finds short items.
     relaxed: bool = False  # Whether to begin at the paper's relaxation, and not at the diagonal.
 
 
-STARTS = (Start(0.35, 0.15, relaxed=True), Start(0.35, 0.15), Start(0.35, 0.8), Start(0.65, 0.1))
+STARTS = (
+    Start(0.35, 0.15, 0.15, relaxed=True),
+    Start(0.35, 0.15, 0.8),
+    Start(0.1, 0.8, 0.3),
+    Start(0.65, 0.1, 0.8),
+)
 GAP_AXES = 3  # The background's mixture has a mean, and two more along each of these.
-TEMPERS = np.geomspace(0.15, 0.8, 10)
+N_ROUNDS, LAST_TEMPER = 10, 0.8
 WARM_UP = 3  # Rounds with one background mean and the starts' own durations.
 MARGIN = 12  # Units by which an edge may move in a round.
 MISSING = 0.015  # The prior chance that a line does not happen, where that is allowed.
-SOFTNESS = 10.0  # In nats an item: how far behind the best a start still has a say.
+SOFTNESS = 4.0  # In nats an item: how far behind the best a start still has a say.
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def train(
     supervised_weight: float,
     progress: Callable[[], Any],
 ) -> Ensemble:
-    """Fit the models. ``progress`` is called ``len(TEMPERS) + 1`` times."""
+    """Fit the models. ``progress`` is called ``N_ROUNDS + 1`` times."""
     frames, items = FrameSpace.fit(shards, streams), ItemSpace.fit(streams)
     learner = Learner(streams, items, ridge, supervised_weight)
     (n_too_long,) = shards.total(_load, frames, items, rules)
@@ -80,14 +87,15 @@ def train(
         return [Sums(*joined[first : first + size]) for first in range(0, len(joined), size)]
 
     sums = expect([2 if start.relaxed else None for start in starts], 0.0)
-    for turn, temper in enumerate(TEMPERS):
+    tempers = np.geomspace([start.temper for start in starts], LAST_TEMPER, N_ROUNDS)
+    for turn in range(N_ROUNDS):
         models = [
             learner.refit(model, own, temper=temper, details=turn >= WARM_UP)
-            for model, own in zip(models, sums, strict=True)
+            for model, own, temper in zip(models, sums, tempers[turn], strict=True)
         ]
         if turn == WARM_UP:
             models = [_split_background(model) for model in models]
-        if turn == len(TEMPERS) - 1:  # Likelihoods compare only at one sharpness.
+        if turn == N_ROUNDS - 1:  # Likelihoods compare only at one sharpness.
             sharpness = float(np.median([model.sharpness for model in models]))
             models = [replace(model, sharpness=sharpness) for model in models]
         sums = expect([MARGIN] * len(models), missing)
@@ -111,6 +119,7 @@ def _flat_model(start: Start, n_dims: int, width: int) -> Model:
         gap_weights=np.ones(1, np.float32),
         precision=np.eye(width, dtype=np.float32),
         sharpness=0.0,
+        item_noise=0.0,
         overfit=1.0,
         offset_items=np.full(width, 10.0),
         lengths=np.append(np.zeros(n_dims - 1), np.log(1 - start.share) - spread**2 / 2),

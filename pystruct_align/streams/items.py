@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,9 @@ class ItemEncoder:
         if self.labels is not None:
             repeats = self.n_dims < sum(stream.n_items for stream in streams)
         else:
-            repeats = np.max(sum((stream.items != 0).sum(axis=0) for stream in streams)) > 1
+            repeats = any(
+                np.max(uses) > 1 for uses in accumulate((s.items != 0).sum(axis=0) for s in streams)
+            )
         if not repeats:
             warnings.warn(
                 "No label or word repeats in the scripts, so there is nothing to learn from and the result "
