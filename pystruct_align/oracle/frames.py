@@ -5,7 +5,6 @@ two states a frame, so the way back recomputes just a narrow strip from each of 
 """
 
 from collections.abc import Callable
-from math import isqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +16,7 @@ PAD = 2  # A row of totals starts with two entries for the states before the fir
 NO_GAP_COST = np.empty(0)
 _BLOCK_CELLS = 1 << 20
 _CHECKPOINT_BYTES = 1 << 27
-_MIN_STRIDE = 16
+_MIN_STRIDE = 24  # Balances the writing of checkpoints against the width of the strips.
 
 CostBlock = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
 
@@ -186,8 +185,7 @@ def _backward(
 def _decode(block: CostBlock, n_frames: int, chain: Chain) -> tuple[np.ndarray | None, bool]:
     """The cheapest path (None if none is finite), and whether rounding may have picked it."""
     n_states, skips = chain.n_states, chain.skips
-    # The root balances the writing of checkpoints against the width of the strips.
-    stride = max(_MIN_STRIDE, 2 * isqrt(n_states) - 4, 8 * n_frames * n_states // _CHECKPOINT_BYTES) & ~3
+    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES) & ~3  # For _leap.
     step = stride * max(1, _BLOCK_CELLS // (stride * n_states))
     checkpoints = new_rows(-(-n_frames // stride) + 1, n_states)
     starts = range(0, n_frames, step)
