@@ -114,9 +114,8 @@ class Benchmark:
             labels = estimator.labels_ if hasattr(estimator, "labels_") else estimator.predict(X)
             seconds = time.perf_counter() - start
             scores = [span_scores(t, to_spans(y, len(t))) for t, y in zip(times, labels, strict=True)]
-            print(
-                f"TACoS, {type(estimator).__name__}: {100 * np.concatenate(scores).mean():.1f} in {seconds:.1f} s"
-            )
+            score = 100 * np.concatenate(scores).mean()
+            print(f"TACoS, {type(estimator).__name__}: {score:.1f} in {seconds:.1f} s")
 
     def confidence(self):
         header("Confidence", self.sets)

@@ -189,7 +189,8 @@ def _expect(
     reach = np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(
         grid.n_units / grid.n_items, 2 * UNITS_PER_ITEM
     )
-    beliefs, sums = [], []
+    beliefs: list[Belief] = []
+    sums: list[Any] = []
     for model, belief, margin in zip(models, state.beliefs, margins, strict=True):
         windows = belief.windows(grid, margin or grid.per_edge(reach.astype(np.int64)))
         found = Inference(grid, design, model, belief, windows, missing)

@@ -105,7 +105,7 @@ def _forward(
             largest = max(largest, terms[5, cell + i])
         for i in range(n_stops):
             peak[i] = max(terms[5, cell + i] - largest, NEVER)
-        log_total += largest
+        log_total += float(largest)
     return log_total
 
 

@@ -55,7 +55,8 @@ def test_durations_keep_to_their_limits(streams, length, least, most):
 
 def test_lines_that_never_happen_are_reported(streams):
     X, Y = streams(n_streams=24)
-    false = [(frames, np.insert(items, 3, min({*range(6)} - {*items[2:4]}))) for frames, items in X[:8]]
+    rng = np.random.default_rng(0)
+    false = [(f, np.insert(items, 3, rng.choice(np.setdiff1d(range(6), items[2:4])))) for f, items in X[:8]]
     aligner = Aligner(allow_missing=True).fit(false + X[8:])
     reported = [
         (found, y) for found, y in zip(aligner.alignments_[:8], Y, strict=False) if 3 not in found.labels
