@@ -75,6 +75,14 @@ def test_checkpoints_and_blocks_agree_with_the_segment_programme(monkeypatch, wi
     assert (states == expected).all()
 
 
+@pytest.mark.parametrize("gap", [None, np.zeros(3001)])
+def test_sparse_checkpoints_give_the_same_path(monkeypatch, gap):
+    cost = np.random.default_rng(2).normal(size=(3001, 400))
+    expected = best_path(cost, gap)
+    monkeypatch.setattr(frames, "_CHECKPOINT_BYTES", 70_000)
+    assert (best_path(cost, gap) == expected).all()
+
+
 def test_right_past_two_to_the_31_cells():
     n_frames, n_items = 1_100_000, 2_000
     assert n_frames * n_items > 2**31
