@@ -17,10 +17,11 @@ from ..streams import ItemEncoder, Stream, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
 from .evidence import Model
 from .grid import Paths, Rules
-from .reduction import FrameSpace, ItemSpace
+from .reduction import MAX_FEATURES, FrameSpace, ItemSpace
 from .training import N_ROUNDS, Ensemble, train
 
 MAX_ITEMS = 20_000
+MAX_BYTES = 8e9  # To align one recording.
 _NOT_SAVED = ("n_jobs", "scheduler", "verbose")
 
 
@@ -157,6 +158,14 @@ class Aligner(BaseEstimator):
                 raise ValueError(
                     f"Stream {stream.index}: {stream.n_items} items are more than the limit of {MAX_ITEMS}. "
                     "Cut the recording and its script into chapters."
+                )
+            # Each frame has two copies of its unit, and its place in the tables.
+            size = stream.n_frames * (8 * min(stream.n_features, MAX_FEATURES) + 160)
+            if size > MAX_BYTES:
+                raise ValueError(
+                    f"Stream {stream.index}: {stream.n_frames} frames need {size / 1e9:.1f} GB, "
+                    f"and the limit is {MAX_BYTES / 1e9:.0f} GB. "
+                    "Average neighbouring frames, or cut the recording and its script into chapters."
                 )
             Paths.in_frames(stream, rules)
         return streams, rules

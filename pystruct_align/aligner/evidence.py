@@ -33,10 +33,7 @@ class Evidence:
     """A model's log-likelihoods of a grid's units, short of a term that all states share."""
 
     def __init__(self, grid: Grid, design: Any, model: Model, offset: np.ndarray) -> None:
-        self.units = grid.units
-        if offset.any():
-            self.units = np.repeat(-offset.astype(np.float32), grid.n_units, axis=0)
-            self.units += grid.units
+        self.units = grid.without(offset)
         sharpness = (model.sharpness / grid.zoom).astype(np.float32)
         self.means = (design @ model.means.reshape(len(model.means), -1)).reshape(-1, *model.means.shape[1:])
         self.weights = (self.means.reshape(-1, len(model.precision)) @ model.precision).reshape(

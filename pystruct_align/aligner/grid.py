@@ -11,11 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from ..oracle import earliest_path, latest_path
+from ..oracle.jit import kernel
 from ..streams import Stream, edge_bounds, naming, nudge
 from .reduction import FrameSpace
 
 INNER_GAP, OUTER_GAP, ITEM = range(3)
 _NOVELTY_UNITS = 2
+_SMALL_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,7 @@ class Grid:
             [np.ones(s.n_items, bool) if s.times is None else np.isnan(s.times).all(axis=1) for s in streams]
         )
 
-        in_memory = all(type(stream.source) is np.ndarray for stream in streams)
-        self.units = _allocate((self.first_unit[-1], space.matrix.shape[1]), in_memory)
+        self.units = self._allocate((self.first_unit[-1], space.matrix.shape[1]))
         self.novelty = np.zeros(len(self.units) + 1, np.float32)
         for stream, own, first, zoomed in zip(streams, cuts, self.first_unit, self.zoom, strict=False):
             stop = first
@@ -119,6 +120,26 @@ class Grid:
                 self.units[stop : stop + len(means)] = np.clip(means @ space.matrix, -1e4, 1e4)
                 stop += len(means)
             self.novelty[first + 1 : stop] = _novelty(self.units[first:stop], round(_NOVELTY_UNITS * zoomed))
+
+    def _allocate(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Units of frames that stay on disk go there too."""
+        if all(type(stream.source) is np.ndarray for stream in self.streams):
+            return np.empty(shape, np.float32)
+        with tempfile.TemporaryFile() as file:
+            return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
+
+    def without(self, offset: np.ndarray) -> np.ndarray:
+        """The units, less each stream's offset."""
+        if not offset.any():
+            return self.units
+        offset = offset.astype(np.float32)
+        if self.units.nbytes < _SMALL_BYTES:
+            shifted = np.repeat(offset, self.n_units, axis=0)
+            return np.subtract(self.units, shifted, out=shifted)
+        shifted = self._allocate(self.units.shape)
+        for own, first, stop in zip(offset, self.first_unit, self.first_unit[1:], strict=False):
+            np.subtract(self.units[first:stop], own, out=shifted[first:stop])
+        return shifted
 
     @cached_property
     def scatter(self) -> tuple[np.ndarray, np.ndarray]:
@@ -161,25 +182,32 @@ def _join(edges: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], *(own[1:] + offset for own, offset in zip(edges, offsets, strict=False))])
 
 
-def _allocate(shape: tuple[int, int], in_memory: bool) -> np.ndarray:
-    """Units of frames that stay on disk go there too."""
-    if in_memory:
-        return np.empty(shape, np.float32)
-    with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
+@kernel
+def _changes(units: np.ndarray, reach: int) -> np.ndarray:
+    """For each place between units, the squared difference of the mean units before and after it."""
+    n_units, width = units.shape
+    change, before, after = np.zeros(n_units - 1), np.zeros(width), np.zeros(width)
+    for place in range(1 - reach, n_units):
+        enters, crosses, leaves = place + reach - 1, place - 1, place - reach - 1
+        for unit, sums, sign in (
+            (enters, after, 1.0),
+            (crosses, after, -1.0),
+            (crosses, before, 1.0),
+            (leaves, before, -1.0),
+        ):
+            if 0 <= unit < n_units:
+                for f in range(width):
+                    sums[f] += sign * units[unit, f]
+        if place > 0:
+            early, late, total = 1 / min(reach, place), 1 / min(reach, n_units - place), 0.0
+            for f in range(width):
+                jump = late * after[f] - early * before[f]
+                total += jump * jump
+            change[place - 1] = total
+    return change
 
 
 def _novelty(units: np.ndarray, reach: int) -> np.ndarray:
     """For each place between units, the log of how much they change there, relative to the mean change."""
-    place = np.arange(1, len(units))
-    before, after = np.maximum(place - reach, 0), np.minimum(place + reach, len(units))
-    change = np.full(len(place), 1e-4 * units.shape[1])
-    step = max(1, 2**20 // len(units))
-    for first in range(0, units.shape[1], step):
-        part = units[:, first : first + step]
-        summed = np.zeros((len(units) + 1, part.shape[1]))
-        np.cumsum(part, axis=0, dtype=float, out=summed[1:])
-        jump = (summed[after] - summed[1:-1]) / (after - place)[:, None]
-        jump -= (summed[1:-1] - summed[before]) / (place - before)[:, None]
-        change += np.einsum("ij,ij->i", jump, jump)
+    change = _changes(units, reach) + 1e-4 * units.shape[1]
     return np.log(change / change.mean()) if len(change) else change

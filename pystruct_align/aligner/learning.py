@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.ndimage import minimum_filter1d
 
 from ..streams import Stream
@@ -90,6 +91,15 @@ def summarise(
     )
 
 
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """By Cholesky, which takes a third of the time, unless a tiny ridge leaves it all but singular."""
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        return np.linalg.inv(matrix).astype(np.float32)
+    upper = lapack.dpotri(factor, overwrite_c=True)[0].astype(np.float32)
+    return upper + np.triu(upper, 1).T
+
+
 class Learner:
     """Turns sums into models. The items' Gram matrix never changes, so it is inverted once."""
 
@@ -106,9 +116,7 @@ class Learner:
         # Scripts of one recording repeat its evidence, and the ridge has to keep up.
         repeats = len(streams) / len({stream.recording for stream in streams})
         penalty = np.diag(np.append(np.full(len(dense) - 1, ridge * repeats), 0))
-        self._whole, self._detail = (
-            np.linalg.inv(dense + k * penalty).astype(np.float32) for k in (1, _DETAIL_RIDGE)
-        )
+        self._whole, self._detail = (_inverse(dense + k * penalty) for k in (1, _DETAIL_RIDGE))
         # The share of the items' noise that the map would reproduce even if there were no signal.
         self._leverage = repeats * np.sum(self._whole * dense) / self._n_items
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..clustering.products import as_floats
 from ..oracle.jit import kernel
 from ..shards import Shards
 from ..streams import ItemEncoder, Stream, one_per_recording
@@ -58,21 +59,21 @@ class FrameSpace:
     def unit_means(self, stream: Stream, cuts: np.ndarray) -> Any:
         """The centred mean of each unit's frames, some units at a time."""
         frames, sizes = stream.frames, np.diff(cuts)
-        step = max(1, 2**21 // (sizes.max() * stream.n_features))
+        # Few enough for their means to stay in the cache, and for their frames to be copied if need be.
+        step = max(1, min(2**21 // (sizes.max() * stream.n_features), max(128, 2**17 // stream.n_features)))
         for first in range(0, len(sizes), step):
-            own, edges = sizes[first : first + step], cuts[first : first + step + 1]
-            block = np.ascontiguousarray(frames[edges[0] : edges[-1]] - self.centre, float)
-            yield block if len(own) == len(block) else _pool(block, edges - edges[0])
+            edges = cuts[first : first + step + 1]
+            yield _pool(as_floats(frames[edges[0] : edges[-1]]), edges - edges[0], self.centre)
 
 
 @kernel
-def _pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+def _pool(frames: np.ndarray, cuts: np.ndarray, centre: np.ndarray) -> np.ndarray:
     means = np.zeros((len(cuts) - 1, frames.shape[1]))
     for unit in range(len(means)):
         share = 1 / (cuts[unit + 1] - cuts[unit])
         for t in range(cuts[unit], cuts[unit + 1]):
             for f in range(frames.shape[1]):
-                means[unit, f] += share * frames[t, f]
+                means[unit, f] += share * (frames[t, f] - centre[f])
     return means
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from ..shards import one_blas_thread
 from .decoding import PathLike, Picture
 
 Progress = Callable[[float], object]
@@ -43,7 +43,7 @@ def run_tasks(
     monitors = [Monitor() for _ in paths]
     futures: list[Any] = []
     # The tasks fill the cores already, and BLAS's threads would only spin beside them.
-    with threadpool_limits(1, "blas"), ExitStack() as stack:
+    with one_blas_thread(), ExitStack() as stack:
         executor = executor or stack.enter_context(ThreadPoolExecutor(1))
         try:
             for path, duration, monitor in zip(paths, durations, monitors, strict=True):

@@ -45,9 +45,9 @@ def _sweep(
             rows[new, 1] = np.inf  # If this is the first row again, no path may start from it.
         # Each comparison keeps a NaN in the state's own total, so that it reaches the last row.
         if not skips:
-            for s in range(count):
-                stay, step = rows[old, s + two], rows[old, s + one]
-                rows[new, s + two] = cost[t, start + s] + (step if step < stay else stay)
+            for j in range(count):
+                stay, step = rows[old, j + two], rows[old, j + one]
+                rows[new, j + two] = cost[t, start + j] + (step if step < stay else stay)
             continue
         last = _enter(rows[old, count], rows[old, count + one], np.inf)[0]
         if len(gap_cost):

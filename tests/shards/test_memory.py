@@ -64,12 +64,16 @@ def test_1500_items_in_300000_frames_within_a_gigabyte(capped):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "n_items", "message"),
-    [(Aligner, 20_001, "limit of 20000. Cut"), (DiscriminativeClustering, 1500, r"21\.6 GB .* Use Aligner")],
+    ("estimator", "n_frames", "n_items", "message"),
+    [
+        (Aligner, 300_000, 20_001, "limit of 20000. Cut"),
+        (Aligner, 50_000_000, 10, r"59\.2 GB.* Average"),
+        (DiscriminativeClustering, 300_000, 1500, r"21\.6 GB .* Use Aligner"),
+    ],
 )
-def test_what_cannot_fit_is_refused_unread(estimator, n_items, message):
+def test_what_cannot_fit_is_refused_unread(estimator, n_frames, n_items, message):
     class Unreadable:
-        shape, dtype = (300_000, 512), np.dtype(float)
+        shape, dtype = (n_frames, 512), np.dtype(float)
 
         def __array__(self, *_, **__):
             raise AssertionError
