@@ -95,17 +95,19 @@ def _open(path: PathLike) -> Iterator[tuple[Any, Any]]:
     av = require("av", "video")
     if not Path(path).is_file():
         raise ValueError(f"{path}: no such file.")
+    # Before PyAV 19, a title that is not UTF-8 is an error unless it is ignored.
+    options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # An absolute path, so that FFmpeg never takes a name such as "take:2.mp4" for an address.
-        with av.open(os.path.abspath(path), metadata_errors="ignore") as container:
+        with av.open(os.path.abspath(path), **options) as container:
             cover = av.stream.Disposition.attached_pic
             streams = [stream for stream in container.streams.video if not stream.disposition & cover]
             if not streams:
                 raise ValueError(f"{path}: it has no video track. For sound alone, give features as .npy.")
             if streams[0].codec_context is None:
                 raise _damaged(path, "its codec is unknown")
-            streams[0].thread_type = "AUTO"
-            streams[0].thread_count = 2
+            streams[0].codec_context.thread_type = "AUTO"
+            streams[0].codec_context.thread_count = 2
             yield container, streams[0]
     except av.FFmpegError as error:
         raise _damaged(path, error.strerror) from error
@@ -139,7 +141,8 @@ def _packets(container: Any, stream: Any, interval: float) -> Iterator[Any]:
 
     A B-frame is stored after the two frames that enclose it in time, so the gap is known beforehand.
     """
-    worthwhile = stream.width * stream.height >= _LARGE and container.format.name != "avi"
+    codec = stream.codec_context
+    worthwhile = codec.width * codec.height >= _LARGE and container.format.name != "avi"
     before = after = -math.inf
     for packet in container.demux(stream):
         spare = False
