@@ -10,7 +10,7 @@ from scipy.special import expit
 from .grid import Grid
 from .inference import N_SAMPLES
 
-COEFFICIENTS = np.array([-4.3, 4.4, 0.36, 0.17, 0.18, -29.23])
+COEFFICIENTS = np.array([-3.95, 4.34, 0.32, 0.16, 0.18, -29.21])
 
 
 def cues(

@@ -1,7 +1,7 @@
 """From a fitted ensemble to a span and a confidence for every item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,12 @@ from .confidence import confidence, cues
 from .evidence import Evidence
 from .grid import Grid, Paths, Rules
 from .inference import N_SAMPLES, Belief, Inference
-from .training import MARGIN, MISSING, Ensemble
+from .training import MARGIN, RARELY_MISSING, Ensemble
 
 REACH = 80  # Units searched on either side of the cheapest path.
 THR = 0.5
+_MISSING = 0.02  # The prior chance that a line does not happen.
+_LEAST_SHARPNESS = 0.3  # With less, a false line hardly ever outweighs that prior.
 _ZOOM = 8
 _ALL_BUT_SURE = 0.999  # Short of 1, so that windows without room for an empty item still hold a path.
 
@@ -50,11 +52,12 @@ def align_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, rules: Ru
     for _ in range(2):  # The first round finds each stream's offset and tempo.
         guide = _cheapest_path(grid, Evidence(grid, design, best, belief.offset))
         windows = grid.windows(guide, guide, REACH)
-        belief = Inference(grid, design, best, belief, windows, MISSING * rules.allow_missing).belief
+        belief = Inference(grid, design, best, belief, windows, RARELY_MISSING * rules.allow_missing).belief
     infer = partial(Inference, grid, design, belief=belief, windows=belief.windows(grid, 2 * MARGIN))
 
     # Which lines happen at all? Where none may be missing, the answer still tells which to doubt.
-    presence = ensemble.weights @ [infer(model, missing=MISSING).presence for model in ensemble.models]
+    judges = [replace(model, sharpness=max(model.sharpness, _LEAST_SHARPNESS)) for model in ensemble.models]
+    presence = ensemble.weights @ [infer(model, missing=_MISSING).presence for model in judges]
     absent = (presence < 0.5) & rules.allow_missing
     beliefs = [infer(model, missing=_ALL_BUT_SURE * absent).belief for model in ensemble.models]
     samples = np.hstack([own.samples for own in beliefs])

@@ -39,7 +39,7 @@ GAP_AXES = 3  # The background's mixture has a mean, and two more along each of 
 N_ROUNDS, LAST_TEMPER = 10, 0.8
 WARM_UP = 3  # Rounds with one background mean and the starts' own durations.
 MARGIN = 12  # Units by which an edge may move in a round.
-MISSING = 0.015  # The prior chance that a line does not happen, where that is allowed.
+RARELY_MISSING = 0.002  # A line's prior chance of not happening. If higher, short items are unlearned.
 SOFTNESS = 4.0  # In nats an item: how far behind the best a start still has a say.
 
 
@@ -80,7 +80,7 @@ def train(
     progress()
 
     models = [_flat_model(start, len(items.kept) + 1, frames.matrix.shape[1]) for start in starts]
-    missing = MISSING * rules.allow_missing
+    missing = RARELY_MISSING * rules.allow_missing
 
     def expect(margins: Sequence[int | None], missing: float) -> list[Sums]:
         joined = shards.total(_expect, models, margins, missing, supervised_weight)

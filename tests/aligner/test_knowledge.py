@@ -54,15 +54,12 @@ def test_durations_keep_to_their_limits(streams, length, least, most):
 
 
 def test_lines_that_never_happen_are_reported(streams):
-    X, Y = streams(n_streams=24)
+    X, Y = streams(n_streams=24, noise=0.5)
     rng = np.random.default_rng(0)
     false = [(f, np.insert(items, 3, rng.choice(np.setdiff1d(range(6), items[2:4])))) for f, items in X[:8]]
     aligner = Aligner(allow_missing=True).fit(false + X[8:])
-    reported = [
-        (found, y) for found, y in zip(aligner.alignments_[:8], Y, strict=False) if 3 not in found.labels
-    ]
-    assert len(reported) >= 7
-    for found, y in reported:
+    for found, y in zip(aligner.alignments_[:8], Y, strict=False):
+        assert 3 not in found.labels
         assert np.isnan(spans_of(found)).any(axis=1).tolist() == [False] * 3 + [True] + [False] * 3
         assert found.confidence[3] == 0
         assert span_scores(to_spans(y, 6), np.delete(spans_of(found), 3, axis=0)).mean() > 0.85
