@@ -157,9 +157,10 @@ class DiscriminativeClustering(BaseEstimator):
         encoder.warn_if_nothing_repeats(streams)
         self._solution: Solution = solution
         self._mixtures: list[Mixture] = relaxed
-        self.labels_ = labels
+        self.labels_: list[np.ndarray] = labels
         self.coef_, self.intercept_ = solution.affine[:-1, :-1].T, solution.affine[:-1, -1]
-        self.history_, self.n_iter_ = solution.history, len(solution.history["gap"])
+        self.history_: dict[str, list[float]] = solution.history
+        self.n_iter_ = len(self.history_["gap"])
         self.objective_, self.gap_ = self.history_["objective"][-1], self.history_["gap"][-1]
         self.n_features_in_: int = len(self.coef_)
         self.classes_ = encoder.labels
