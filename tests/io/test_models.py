@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +54,17 @@ def test_the_vocabulary_travels_with_the_aligner(tmp_path):
     assert model.frame_rate == 25
     loaded = model.aligner.align(list(zip(frames, model.text.transform(scripts), strict=True)))
     assert same(loaded, aligner.align(list(zip(frames, text.transform(scripts), strict=True))))
+
+
+def test_a_file_of_version_1_opens_whole():
+    # Never write this file again: it stands for what users have saved.
+    model = load_model(Path(__file__).parent / "data" / "version-1.model")
+    assert (model.aligner.max_duration, model.video.step, model.frame_rate) == (40, 0.2, 25)
+    # It was fitted on frames that are near one of four axes: chopping, stirring, pouring, nothing.
+    frames = np.eye(4)[np.repeat([3, 2, 3, 0, 1, 3], [5, 8, 6, 10, 7, 4])]
+    (items,) = model.text.transform([["Pour the tea.", "Chop the onion.", "Stir the pot."]])
+    (found,) = model.aligner.align([(frames, items)])
+    assert (found.start.tolist(), found.stop.tolist()) == ([5, 19, 29], [13, 29, 36])
 
 
 def test_an_unfitted_aligner_does_not_replace_a_model(tmp_path):
