@@ -121,5 +121,5 @@ def _alignment(
     spans = stream.chain.spans(paths.at_most(edges)).astype(float)
     spans[absent] = np.nan
     known = np.zeros_like(absent) if stream.times is None else ~np.isnan(stream.times).any(axis=1)
-    trust = np.select([absent, known], [0.0, 1.0], trust)
+    trust = np.where(absent, 0.0, np.where(known, 1.0, trust))
     return Alignment(to_assignment(spans, stream.n_frames), spans[:, 0], spans[:, 1], trust)

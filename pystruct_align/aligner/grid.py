@@ -39,8 +39,22 @@ class Paths:
     latest: np.ndarray
 
     @classmethod
+    def _unbound(cls, stream: Stream, rules: Rules, length: int) -> "Paths | None":
+        """The usual case, in a few operations: they hold the GIL, and every stream pays them many times."""
+        if stream.times is not None or rules.min_duration or rules.max_duration:
+            return None
+        shortest = stream.chain.shortest()
+        earliest = np.zeros(len(shortest) + 1, np.int64)
+        shortest.cumsum(out=earliest[1:])
+        latest = earliest + (length - earliest[-1])
+        earliest[-1], latest[0] = length, 0
+        return cls(shortest, np.full(len(shortest), length), earliest, latest)
+
+    @classmethod
     def in_frames(cls, stream: Stream, rules: Rules, missing: np.ndarray | None = None) -> "Paths":
         chain, n_frames = stream.chain, stream.n_frames
+        if (missing is None or not missing.any()) and (paths := cls._unbound(stream, rules, n_frames)):
+            return paths
         shortest, longest = chain.shortest(), np.full(chain.n_states, n_frames)
         free = np.ones(chain.n_items, bool) if stream.times is None else np.isnan(stream.times).any(axis=1)
         shortest[chain.items][free] = max(1, np.ceil(rules.min_duration or 1))
@@ -54,6 +68,8 @@ class Paths:
     @classmethod
     def in_units(cls, stream: Stream, rules: Rules, n_units: int) -> "Paths":
         """The nearest thing to :meth:`in_frames` on a coarser grid."""
+        if paths := cls._unbound(stream, rules, n_units):
+            return paths
         exact, ratio = cls.in_frames(stream, rules), n_units / stream.n_frames
         if ratio == 1:
             return exact
@@ -94,7 +110,7 @@ class Grid:
         )
         self.cuts = _join(cuts, self.first_frame)
         # How many of these units make one of those that the model is trained on.
-        self.zoom = self.n_units / [len(space.cuts(stream)) - 1 for stream in streams]
+        self.zoom = self.n_units / [space.n_units(stream) for stream in streams]
 
         paths = [Paths.in_units(stream, rules, n) for stream, n in zip(streams, self.n_units, strict=True)]
         self.paths = Paths(
@@ -117,7 +133,7 @@ class Grid:
         for stream, own, first, zoomed in zip(streams, cuts, self.first_unit, self.zoom, strict=False):
             stop = first
             for means in space.unit_means(stream, own):
-                self.units[stop : stop + len(means)] = np.clip(means @ space.matrix, -1e4, 1e4)
+                self.units[stop : stop + len(means)] = (means @ space.matrix).clip(-1e4, 1e4)
                 stop += len(means)
             self.novelty[first + 1 : stop] = _novelty(self.units[first:stop], round(_NOVELTY_UNITS * zoomed))
 

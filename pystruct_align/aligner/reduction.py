@@ -1,7 +1,7 @@
 """Frames and items as the aligner sees them: few dimensions, of a known scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,10 +50,13 @@ class FrameSpace:
             basis = np.linalg.qr(product[varying] / deviation[varying, None])[0]
         return space(basis)
 
+    def n_units(self, stream: Stream, zoom: int = 1) -> int:
+        usual = UNITS_PER_ITEM * max(stream.n_items, 5)
+        return min(stream.n_frames, zoom * min(max(round(self.rate * stream.n_frames), usual), 4 * usual))
+
     def cuts(self, stream: Stream, zoom: int = 1) -> np.ndarray:
         """The frames at which the stream is cut into units, with ``zoom`` times the usual number."""
-        usual = UNITS_PER_ITEM * max(stream.n_items, 5)
-        count = min(stream.n_frames, zoom * min(max(round(self.rate * stream.n_frames), usual), 4 * usual))
+        count = self.n_units(stream, zoom)
         return (2 * np.arange(count + 1) * stream.n_frames + count) // (2 * count)
 
     def unit_means(self, stream: Stream, cuts: np.ndarray) -> Any:
@@ -123,6 +126,9 @@ class ItemSpace:
 
 
 def _stack(encoder: ItemEncoder, streams: Sequence[Stream]) -> sparse.csr_array:
+    if encoder.labels is not None:
+        labels = tuple(label for stream in streams for label in stream.items)
+        return encoder.transform(replace(streams[0], items=labels))
     scripts = [encoder.transform(stream) for stream in streams]
     return sparse.vstack(
         [own if sparse.issparse(own) else sparse.csr_array(own) for own in scripts], format="csr"
