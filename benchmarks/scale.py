@@ -140,7 +140,7 @@ def _capped(estimator, X):
 
 
 def out_of_core():
-    X, _ = simulate(400, 10_000, 10, n_features=128)
+    X = [(frames.astype(float), labels) for frames, labels in simulate(200, 10_000, 10, n_features=128)[0]]
     size = sum(frames.nbytes for frames, _ in X)
     with tempfile.TemporaryDirectory() as folder:
         for n, (frames, _) in enumerate(X):
