@@ -8,7 +8,7 @@ predictions, and takes back the weighted assignments.
 import numpy as np
 
 from ..oracle.jit import kernel
-from ..oracle.segments import _segment
+from ..oracle.segments import fill_best_edges
 from .pairwise import descend
 
 # Repeated items and exact line search leave paths tied. Each state costs this share of a frame's cost more
@@ -151,7 +151,7 @@ def decode(
             for t in range(window[0, s], window[1, s]):
                 cost[size] = _prior_cost(window, band_cost, 10 * TIE * energy, t, s) - rows[j, t]
                 size += 1
-        _segment(cost[:size], allowed, limits, prior, edges)
+        fill_best_edges(cost[:size], allowed, limits, prior, edges)
         for s in range(n_states + 1):
             paths[n, 0, s] = edges[s]
         _assign(paths[n], np.full(1, 1.0), n_states, error_weights[n], rows)

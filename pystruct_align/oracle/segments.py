@@ -41,10 +41,13 @@ def _best_starts(
 
 
 @kernel
-def _segment(
+def fill_best_edges(
     cost: np.ndarray, windows: np.ndarray, limits: np.ndarray, prior: np.ndarray, edges: np.ndarray
 ) -> float:
-    """Write the best edges, of which the last is given, and return their cost."""
+    """Write the best edges, of which the last is given, and return their cost.
+
+    This is :func:`best_edges_in_windows` without its checks, for other kernels to call.
+    """
     n_states, n_frames = len(windows), edges[-1]
     starts = np.empty(len(cost) + n_states, np.int32)
     entry, summed, best = np.empty(n_frames + 1), np.empty(n_frames + 1), np.empty(n_frames + 1)
@@ -96,7 +99,7 @@ def best_edges_in_windows(
         raise ValueError("The duration penalty needs finite targets and weights, and no negative weight.")
     edges = np.full(len(windows) + 1, n_frames)
     cost, windows = np.ascontiguousarray(cost, np.float64), np.ascontiguousarray(windows, np.int64)
-    if _segment(cost, windows, limits, prior, edges) == np.inf:
+    if fill_best_edges(cost, windows, limits, prior, edges) == np.inf:
         raise ValueError("No path keeps to the allowed lengths and avoids every forbidden (inf) cell.")
     return edges
 
