@@ -1,6 +1,7 @@
 """Writing results without destroying anything that the user made."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
@@ -21,8 +22,11 @@ class OutputFolder:
         """Add a problem for each target that cannot, or must not, be written."""
         protected = {_identity(path) for path in inputs if path.exists()}
         ours = set(self._checksums.read_text("latin-1").split()) if self._checksums.is_file() else set()
+        places = Counter(os.path.realpath(path) for path in [*targets, self.path, self.workspace])
         for target in targets:
             with problems.catch():
+                if places[os.path.realpath(target)] > 1:
+                    raise ValueError(f"{target}: the results need that name too. Choose another place.")
                 parent = next(folder for folder in target.absolute().parents if folder.exists())
                 if not (parent.is_dir() and os.access(parent, os.W_OK)) or target.is_dir():
                     place = target if target.is_dir() else parent

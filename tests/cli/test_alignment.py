@@ -244,3 +244,9 @@ def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):
         assert child.stderr.read().strip() == "Interrupted."
     assert child.returncode == 130
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", ["out/take0.srt", "in/../out/alignment.html", "out"])
+def test_the_saved_model_never_takes_the_place_of_a_result(run, name):
+    assert f"{name}: the results need that name" in run(f"{ALIGN} --save-model {name}", 1)
+    assert not Path("out").exists()
