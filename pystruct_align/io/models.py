@@ -54,7 +54,8 @@ def save_model(
             arrays |= {f"{role}/{name}.npy": state[name] for name in names}
             values = {name: value for name, value in state.items() if name not in names}
             parts[role] = {"class": type(part).__name__, "values": values, "arrays": names}
-    header = {"format": FORMAT, "version": VERSION, "frame_rate": frame_rate, "parts": parts}
+    rate = None if frame_rate is None else float(frame_rate)
+    header = {"format": FORMAT, "version": VERSION, "frame_rate": rate, "parts": parts}
     # Bare ZipInfos carry no date, so the same model gives the same bytes.
     with atomic_write(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, default=np.generic.item))

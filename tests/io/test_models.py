@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -113,3 +114,8 @@ def test_pickles_are_never_run(saved, tmp_path):
         with pytest.raises(ValueError, match="not a pystruct_align model"):
             load_model(tmp_path / name)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_frame_rate_may_be_a_fraction(saved, tmp_path):
+    save_model(tmp_path / "model", saved[1], frame_rate=Fraction(30000, 1001))
+    assert load_model(tmp_path / "model").frame_rate == 30000 / 1001
