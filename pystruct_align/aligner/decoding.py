@@ -16,7 +16,6 @@ from .inference import N_SAMPLES, Belief, Inference
 from .training import MARGIN, RARELY_MISSING, Ensemble
 
 REACH = 80  # Units searched on either side of the cheapest path.
-THR = 0.5
 _MISSING = 0.02  # The prior chance that a line does not happen.
 _LEAST_SHARPNESS = 0.3  # With less, a false line hardly ever outweighs that prior.
 _ZOOM = 8
