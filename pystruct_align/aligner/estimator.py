@@ -153,21 +153,7 @@ class Aligner(BaseEstimator):
             )
         rules = Rules(bool(self.allow_missing), self.min_duration, self.max_duration)
         streams = check_streams(X, Y, background=self.background, n_features=n_features, scan=False)
-        for stream in streams:
-            if stream.n_items > MAX_ITEMS:
-                raise ValueError(
-                    f"Stream {stream.index}: {stream.n_items} items are more than the limit of {MAX_ITEMS}. "
-                    "Cut the recording and its script into chapters."
-                )
-            # Each frame has two copies of its unit, and its place in the tables.
-            size = stream.n_frames * (8 * min(stream.n_features, MAX_FEATURES) + 160)
-            if size > MAX_BYTES:
-                raise ValueError(
-                    f"Stream {stream.index}: {stream.n_frames} frames need {size / 1e9:.1f} GB, "
-                    f"and the limit is {MAX_BYTES / 1e9:.0f} GB. "
-                    "Average neighbouring frames, or cut the recording and its script into chapters."
-                )
-            Paths.in_frames(stream, rules)
+        check_feasible(streams, rules)
         return streams, rules
 
     def get_state(self) -> dict[str, Any]:
@@ -208,6 +194,25 @@ class Aligner(BaseEstimator):
         )
         aligner.n_features_in_ = len(state["frames.centre"])
         return aligner
+
+
+def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
+    """Refuse a stream that is too large, or in which no path keeps to the rules. Reads no frame."""
+    for stream in streams:
+        if stream.n_items > MAX_ITEMS:
+            raise ValueError(
+                f"Stream {stream.index}: {stream.n_items} items are more than the limit of {MAX_ITEMS}. "
+                "Cut the recording and its script into chapters."
+            )
+        # Each frame has two copies of its unit, and its place in the tables.
+        size = stream.n_frames * (8 * min(stream.n_features, MAX_FEATURES) + 160)
+        if size > MAX_BYTES:
+            raise ValueError(
+                f"Stream {stream.index}: {stream.n_frames} frames need {size / 1e9:.1f} GB, "
+                f"and the limit is {MAX_BYTES / 1e9:.0f} GB. "
+                "Average neighbouring frames, or cut the recording and its script into chapters."
+            )
+        Paths.in_frames(stream, rules)
 
 
 def _check_finite(streams: Sequence[Stream], state: Any) -> tuple:

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..aligner import Aligner
+from ..aligner.estimator import check_feasible
+from ..aligner.grid import Rules
 from ..features import text_transformer, video_transformer
 from ..io import SavedModel
 from ..io.files import checksum
@@ -145,9 +146,10 @@ class Corpus:
                 f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
                 + ("lower --step." if recording.is_video else "save more rows, one for each frame.")
             )
-        aligner = Aligner(background=self.background, **self.rules())
+        rules, x = Rules(**self.rules()), (np.empty((n_frames, 1)), recording.lines)
         with naming_files([recording]):
-            aligner._check([(np.empty((n_frames, 1)), recording.lines)], [recording.known_frames()])
+            streams = check_streams([x], [recording.known_frames()], background=self.background, scan=False)
+            check_feasible(streams, rules)
 
 
 def _originals(recordings: list[Recording]) -> list[Recording]:
