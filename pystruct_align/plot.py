@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .clustering import DiscriminativeClustering
 from .extras import require
-from .streams import check_assignment, check_streams, to_spans
+from .streams import check_assignment, to_spans
 
 __all__ = ["plot_convergence", "plot_relaxed", "plot_timeline"]
 
@@ -75,15 +75,12 @@ def plot_relaxed(clustering: DiscriminativeClustering, index: int = 0, *, ax: An
     matplotlib Axes
     """
     relaxed, y = clustering.relaxed_[index], clustering.labels_[index]
-    (stream,) = check_streams([(relaxed, range(y.max() + 1))], background=clustering.background)
     # A frame of background is in the gap after the last item so far.
     states = y if clustering.background == "none" else 2 * np.maximum.accumulate(y) + 1 + (y < 0)
     ax = ax or _new_axes(8, 4)
     shades = ax.imshow(relaxed.T, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
     ax.figure.colorbar(shades, ax=ax, label="Share of the frame")
-    start, stop = clustering._solution.problem.windows(stream)[2:, :, None]
-    frames = np.arange(len(y))
-    outside = (frames < start) | (frames >= stop)
+    frames, outside = np.arange(len(y)), ~clustering.in_band(len(y), y.max() + 1).T
     ax.imshow(outside, cmap="gray_r", vmin=0, vmax=1, alpha=0.15 * outside, origin="lower", aspect="auto")
     ax.step(frames, states, where="mid", color="tab:red", label="Rounded path")
     ax.fill([], [], color="black", alpha=0.15, linewidth=0, label="Outside the band")

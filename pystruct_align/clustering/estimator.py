@@ -179,6 +179,15 @@ class DiscriminativeClustering(BaseEstimator):
         check_is_fitted(self)
         return [mixture.table() for mixture in self._mixtures]
 
+    def in_band(self, n_frames: int, n_items: int) -> np.ndarray:
+        """Which cells of a relaxed assignment, shape (n_frames, n_states), lie inside the band."""
+        check_is_fitted(self)
+        x = np.zeros((n_frames, 1)), range(n_items)
+        (stream,) = check_streams([x], background=self.background)
+        start, stop = self._solution.problem.windows(stream)[2:]
+        frames = np.arange(n_frames)[:, None]
+        return (start <= frames) & (frames < stop)
+
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
         """Align streams with the fitted map, and return an assignment for each.
 

@@ -198,3 +198,10 @@ def test_progress_bar_is_shown_on_request(make_streams, capsys):
     assert capsys.readouterr().err == ""
     labels(X, verbose=True)
     assert "gap=" in capsys.readouterr().err
+
+
+def test_in_band_follows_the_definition():
+    X = [(np.arange(20.0)[:, None], ["a", "b", "a"])]
+    inside = DiscriminativeClustering(band_width=0.2).fit(X).in_band(20, 3)
+    distance = abs((np.arange(20)[:, None] + 0.5) / 20 - (np.arange(7) + 0.5) / 7)
+    assert np.array_equal(inside, distance <= 0.2)
