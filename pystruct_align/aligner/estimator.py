@@ -1,5 +1,6 @@
 """The estimator that users call."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import fields
 from numbers import Real
@@ -13,7 +14,7 @@ from tqdm.auto import tqdm
 from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
-from ..streams import ItemEncoder, Stream, check_streams, one_per_recording
+from ..streams import ItemEncoder, NothingToLearnWarning, Stream, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
 from .evidence import Model
 from .grid import Paths, Rules
@@ -116,6 +117,13 @@ class Aligner(BaseEstimator):
             alignments = shards.gather(align_shard, ensemble, rules)
             bar.update()
         ensemble.items.encoder.warn_if_nothing_repeats(streams)
+        if not ensemble.frames.matrix.any() and any(s.n_frames > s.chain.min_frames for s in streams):
+            warnings.warn(
+                "All frames are the same, so there is nothing to learn from and the result is a guess. "
+                "Check how the features were made.",
+                NothingToLearnWarning,
+                stacklevel=2,
+            )
         self._ensemble, self.n_features_in_ = ensemble, streams[0].n_features
         self.alignments_, self.labels_ = alignments, [alignment.labels for alignment in alignments]
         return self

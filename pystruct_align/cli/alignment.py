@@ -56,7 +56,7 @@ def run_align(
     aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
     aligner.set_params(**corpus.rules())
     with naming_files(recordings), warnings.catch_warnings():
-        warnings.simplefilter("ignore", NothingToLearnWarning)  # judged above
+        warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # judged above
         alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_
 
     results = [(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]

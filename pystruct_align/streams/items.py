@@ -14,7 +14,7 @@ from .checks import Stream, describe_items
 
 
 class NothingToLearnWarning(UserWarning):
-    """No label or word occurs twice, so nothing ties the frames to the scripts."""
+    """No label or word occurs twice, or no feature varies, so nothing ties the frames to the scripts."""
 
 
 class UnseenLabelWarning(UserWarning):

@@ -250,3 +250,10 @@ def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):
 def test_the_saved_model_never_takes_the_place_of_a_result(run, name):
     assert f"{name}: the results need that name" in run(f"{ALIGN} --save-model {name}", 1)
     assert not Path("out").exists()
+
+
+def test_features_that_never_vary_are_called_a_guess(run):
+    assert "guess" not in run(ALIGN)
+    for index, path in enumerate(sorted(Path("in").glob("*.npy"))):
+        np.save(path, np.zeros((60 + index, 5)))
+    assert "Warning: All frames are the same" in run(ALIGN)
