@@ -49,6 +49,11 @@ def save_model(
     arrays: dict[str, np.ndarray] = {}
     for role, part in {"aligner": aligner, "text": text, "video": video}.items():
         if part is not None:
+            if not hasattr(part, "get_state"):
+                raise TypeError(
+                    f"Cannot save {type(part).__name__} as the {role}: a model file holds an Aligner and "
+                    "transformers from pystruct_align.features. Use pickle for other estimators."
+                )
             state = part.get_state()
             names = [name for name, value in state.items() if isinstance(value, np.ndarray)]
             arrays |= {f"{role}/{name}.npy": state[name] for name in names}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pystruct_align import Aligner
+from pystruct_align import Aligner, DiscriminativeClustering
 from pystruct_align.datasets import make_digit_strips
 from pystruct_align.features import text_transformer
 from pystruct_align.io import load_model, save_model
@@ -119,3 +119,9 @@ def test_pickles_are_never_run(saved, tmp_path):
 def test_the_frame_rate_may_be_a_fraction(saved, tmp_path):
     save_model(tmp_path / "model", saved[1], frame_rate=Fraction(30000, 1001))
     assert load_model(tmp_path / "model").frame_rate == 30000 / 1001
+
+
+def test_another_estimator_is_refused(tmp_path):
+    with pytest.raises(TypeError, match="Cannot save DiscriminativeClustering"):
+        save_model(tmp_path / "model", DiscriminativeClustering())
+    assert not list(tmp_path.iterdir())
