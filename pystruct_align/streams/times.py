@@ -134,6 +134,8 @@ def edge_bounds(
     )
     earliest, latest = earliest_path(low, *lengths), latest_path(high, *lengths)
     if (earliest > latest).any():
+        if times is not None:
+            _check_gaps(chain, n_frames, times, within)
         rules = ["the known times"] * (times is not None)
         rules += ["the limits on durations"] * (shortest is not None or longest is not None)
         raise ValueError(
@@ -141,3 +143,15 @@ def edge_bounds(
             f"with background={chain.background!r}."
         )
     return earliest.astype(np.int64), latest.astype(np.int64)
+
+
+def _check_gaps(chain: Chain, n_frames: int, times: np.ndarray, within: bool) -> None:
+    """Name the first gap that the known times leave and the background forbids, or the reverse."""
+    gaps = np.diff(np.concatenate([[0], times.ravel(), [n_frames]]))[::2]
+    wrong = {"none": gaps > 0, "required": (gaps == 0) & (not within)}.get(chain.background, [])
+    for gap in np.flatnonzero(wrong)[:1]:
+        place = f"before item {gap}" if gap < chain.n_items else "after the last item"
+        raise ValueError(
+            f"the known times leave {gaps[gap]:g} frame(s) of background {place}, which "
+            f"background={chain.background!r} forbids. Change the times, or use 'optional'."
+        )

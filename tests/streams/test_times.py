@@ -55,7 +55,20 @@ def test_bounds_are_those_of_the_enumerated_paths(all_edges, within):
 
 
 def test_impossible_bounds_name_what_conflicts():
-    with pytest.raises(ValueError, match="known times with background='required'"):
+    with pytest.raises(ValueError, match=r"known times .* background='required'"):
         edge_bounds(Chain(1, "required"), 5, np.array([[0.0, 3]]))
     with pytest.raises(ValueError, match="limits on durations"):
         edge_bounds(Chain(2, "none"), 9, None, longest=np.array([4, 4]))
+
+
+@pytest.mark.parametrize(
+    ("background", "times", "message"),
+    [
+        ("none", [[0, 3], [5, 9]], "2 frame.s. of background before item 1"),
+        ("none", [[0, np.nan], [5, 8]], "1 frame.s. of background after the last item"),
+        ("required", [[1, 5], [5, 8]], "0 frame.s. of background before item 1"),
+    ],
+)
+def test_times_that_contradict_the_background_are_pointed_out(background, times, message):
+    with pytest.raises(ValueError, match=message):
+        edge_bounds(Chain(2, background), 9, np.array(times, float))
