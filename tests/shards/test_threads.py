@@ -2,6 +2,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from pystruct_align.streams import check_streams
 
 def blas_threads():
     """Of the libraries that the wheels of NumPy and SciPy bring."""
-    return {pool["num_threads"] for pool in threadpool_info() if pool["prefix"] == "libscipy_openblas"}
+    ours = [pool for pool in threadpool_info() if Path(pool["filepath"]).parent.stem in ("numpy", "scipy")]
+    return {pool["num_threads"] for pool in ours}
 
 
 @pytest.fixture
