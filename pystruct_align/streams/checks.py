@@ -1,7 +1,7 @@
 """From the user's ``X`` and ``Y`` to checked streams."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -146,6 +146,9 @@ def _check_frames(frames: Any) -> Any:
         raise ValueError("frames must be dense. Call .toarray() on them.")
     if not (isinstance(getattr(frames, "dtype", None), np.dtype) and hasattr(frames, "__array__")):
         frames = np.asarray(frames)
+        if frames.dtype == object:  # As from a table whose columns differ in type.
+            with suppress(TypeError, ValueError):
+                frames = frames.astype(float)
     if len(frames.shape) != 2 or frames.shape[1] == 0:
         raise ValueError(f"frames must have shape (n_frames, n_features), not {frames.shape}.")
     if frames.dtype.kind not in "fiub":

@@ -74,3 +74,15 @@ def test_labels_of_any_value_become_indicators():
     encoder = ItemEncoder.fit([first])
     assert encoder.transform(first).toarray().tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]]
     assert encoder.transform(second).toarray().tolist() == [[0, 1, 0], [0, 0, 0]]
+
+
+def test_a_table_of_mixed_columns_gives_floats():
+    class Table(list):  # What numpy makes of a DataFrame with a column of floats and one of booleans.
+        def __array__(self, dtype=None, copy=None):
+            return np.array(list(self), object)
+
+    (stream,) = check_streams([(Table([[0.5, True], [2, False]]), ["a"])])
+    assert stream.frames.dtype == float
+    assert stream.frames.tolist() == [[0.5, 1], [2, 0]]
+    with pytest.raises(ValueError, match="Stream 0: frames must be real"):
+        check_streams([(Table([[0.5, "left"]]), ["a"])])
