@@ -80,7 +80,7 @@ def _pairs(
         raise ValueError(
             f"Expected as many predictions as truths, and some; got {len(Y_pred)} and {len(Y_true)}."
         )
-    if np.ndim(Y_true[0]) == 0:
+    if np.ndim(next(iter(Y_true))) == 0:
         raise ValueError("Expected lists of assignments, one per stream. For one stream, pass [y].")
     for index, (true, predicted) in enumerate(zip(Y_true, Y_pred, strict=True)):
         with naming(index):

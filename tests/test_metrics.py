@@ -40,3 +40,8 @@ def test_the_scorer_scores_only_timed_items():
 def test_bad_input(true, predicted, cause):
     with pytest.raises(ValueError, match=cause):
         jaccard_score(true, predicted)
+
+
+def test_assignments_are_taken_in_order_and_not_by_key():
+    # A slice of a pandas Series has no key 0, either.
+    assert jaccard_score({7: [0, 0, 1, 1]}.values(), [[0, -1, 1, 1]]) == 0.75
