@@ -78,6 +78,7 @@ def test_order_names_units_and_constant_features_change_nothing(fitted, order, n
     assert same(Aligner().fit(changed).labels_, [aligner.labels_[n] for n in order])
 
 
+@pytest.mark.filterwarnings("ignore:All frames are the same")
 @given(st.data())
 def test_every_result_is_an_assignment(data):
     rng = np.random.default_rng(data.draw(st.integers(0, 10**6)))
