@@ -50,6 +50,35 @@ def untimed_score(X, Y):
     return jaccard_score(Y, Aligner().fit(X).labels_)
 
 
+def ablations():
+    """``{name: context}`` in which the Aligner lacks one of its stages."""
+    refit = learning.Learner.refit
+
+    def changing(**fields):
+        def changed(self, model, sums, **options):
+            new = refit(self, model, sums, **options)
+            return training.replace(new, **{name: make(model, new) for name, make in fields.items()})
+
+        return patch.object(learning.Learner, "refit", changed)
+
+    return {
+        "All stages": nullcontext(),
+        "The relaxation as the only start": patch.object(training, "STARTS", training.STARTS[:1]),
+        "No start from the relaxation": patch.object(training, "STARTS", training.STARTS[1:]),
+        "No annealing": patch.object(
+            training, "STARTS", [s._replace(temper=training.LAST_TEMPER) for s in training.STARTS]
+        ),
+        "No thirds": changing(means=lambda _, new: np.repeat(new.means.mean(1, keepdims=True), 3, 1)),
+        "No learned durations": changing(
+            lengths=lambda old, _: old.lengths, priors=lambda old, _: old.priors
+        ),
+        "No change points": patch.object(grid, "_novelty", lambda units, _: np.zeros(len(units) - 1)),
+        "No background mixture": patch.object(training, "_split_background", lambda model: model),
+        "No offset per stream": changing(offset_items=lambda old, _: old.offset_items * 0 + 1e9),
+        "No tempo per stream": patch.object(inference, "_TEMPO_ITEMS", 1e9),
+    }
+
+
 class Benchmark:
     def __init__(self, folder):
         self.folder, self.sets = Path(folder), load_sets(folder)
@@ -173,44 +202,29 @@ class Benchmark:
             row("Aligner", [untimed_score(X, Y) for X, Y in sets])
 
     def stages(self):
-        """What the Aligner loses without each of its parts."""
-        refit = learning.Learner.refit
-
-        def changing(**fields):
-            def changed(self, model, sums, **options):
-                new = refit(self, model, sums, **options)
-                return training.replace(new, **{name: make(model, new) for name, make in fields.items()})
-
-            return patch.object(learning.Learner, "refit", changed)
-
-        variants = {
-            "All stages": nullcontext(),
-            "The relaxation as the only start": patch.object(training, "STARTS", training.STARTS[:1]),
-            "No start from the relaxation": patch.object(training, "STARTS", training.STARTS[1:]),
-            "No annealing": patch.object(
-                training, "STARTS", [s._replace(temper=training.LAST_TEMPER) for s in training.STARTS]
-            ),
-            "No thirds": changing(means=lambda _, new: np.repeat(new.means.mean(1, keepdims=True), 3, 1)),
-            "No learned durations": changing(
-                lengths=lambda old, _: old.lengths, priors=lambda old, _: old.priors
-            ),
-            "No change points": patch.object(grid, "_novelty", lambda units, _: np.zeros(len(units) - 1)),
-            "No background mixture": patch.object(training, "_split_background", lambda model: model),
-            "No offset per stream": changing(offset_items=lambda old, _: old.offset_items * 0 + 1e9),
-            "No tempo per stream": patch.object(inference, "_TEMPO_ITEMS", 1e9),
-        }
         groups = {"nine sets": self.each(), "struck": self.each(cases.labels_struck)}
         groups["generated"] = cases.generated_sets().values()
         header("Stages", groups)
         scores = [[DiscriminativeClustering().fit(X).score(X, Y) for X, Y in g] for g in groups.values()]
         row("The relaxation alone", np.array([np.mean(own) for own in scores]))
-        for name, variant in variants.items():
+        for name, variant in ablations().items():
             with variant:
                 row(name, [np.mean([untimed_score(X, Y) for X, Y in group]) for group in groups.values()])
 
+    def safeguards(self):
+        """The stages that add little on average, each on the case that it is there for."""
+        header("Safeguards", self.sets)
+        for name, change in (
+            ("No annealing", cases.frames_halved),
+            ("No offset per stream", cases.with_offsets),
+            ("No tempo per stream", cases.with_silence),
+        ):
+            with ablations()[name]:
+                row(f"{name}, {change.__name__}", [untimed_score(*data) for data in self.each(change)])
+
 
 def main():
-    sections = ["methods", "timed", "sentences", "confidence", "robustness", "hard", "stages"]
+    sections = ["methods", "timed", "sentences", "confidence", "robustness", "hard", "stages", "safeguards"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; by default all")
