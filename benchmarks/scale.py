@@ -134,9 +134,12 @@ def long_recording():
 
 
 def _capped(estimator, X):
-    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP, before[1]))
     warm_up(estimator)
-    return timed(lambda: estimator(n_jobs=2).fit(X).labels_)
+    found = timed(lambda: estimator(n_jobs=2).fit(X).labels_)
+    resource.setrlimit(resource.RLIMIT_DATA, before)  # Sending the labels back copies them.
+    return found
 
 
 def out_of_core():

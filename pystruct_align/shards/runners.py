@@ -1,6 +1,7 @@
 """Shards of streams, and the choice of who runs steps over them."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -13,7 +14,7 @@ from .sums import Run, Step, total
 from .threads import on_threads, one_blas_thread, thread_pool
 
 _FEW_SHARDS = 8
-_MIN_SHARD_VALUES = 50_000
+_MIN_SHARD_VALUES = 250_000
 _MAX_SHARD_FRAMES = 100_000
 
 
@@ -58,7 +59,9 @@ def _partition(streams: Sequence[Stream]) -> list[list[Stream]]:
         recordings[stream.recording].append(stream)
     n_frames = sum(stream.n_frames for stream in streams)
     n_values = sum(stream.n_frames * (stream.n_items + stream.n_features) for stream in streams)
-    count = max(1, min(_FEW_SHARDS, n_values // _MIN_SHARD_VALUES), n_frames // _MAX_SHARD_FRAMES)
+    # Each shard costs some Python in every step, so their number grows slowly. It is even, as cores are.
+    few = min(_FEW_SHARDS, math.isqrt(n_values // _MIN_SHARD_VALUES) // 2 * 2)
+    count = max(1, few, n_frames // _MAX_SHARD_FRAMES)
     groups: list[list[Stream]] = [[] for _ in range(min(count, len(recordings)))]
     loads = [(0, group) for group in range(len(groups))]
 
