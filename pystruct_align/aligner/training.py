@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,11 +89,10 @@ def train(
     sums = expect([2 if start.relaxed else None for start in starts], 0.0)
     tempers = np.geomspace([start.temper for start in starts], LAST_TEMPER, N_ROUNDS)
     for turn in range(N_ROUNDS):
-        refits = [
-            partial(learner.refit, model, own, temper=temper, details=turn >= WARM_UP)
+        models = [
+            learner.refit(model, own, temper=temper, details=turn >= WARM_UP)
             for model, own, temper in zip(models, sums, tempers[turn], strict=True)
         ]
-        models = shards.side_by_side(refits)
         if turn == WARM_UP:
             models = [_split_background(model) for model in models]
         if turn == N_ROUNDS - 1:  # Likelihoods compare only at one sharpness.

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any
@@ -26,12 +26,12 @@ class Shards:
     the steps of a worker that died.
     """
 
-    def __init__(self, run: Run, n_jobs: int | None) -> None:
-        self._run, self._n_jobs = run, n_jobs
+    def __init__(self, run: Run) -> None:
+        self._run = run
 
     def through(self, wrapper: Step) -> "Shards":
         """The same shards, on which each step runs as ``wrapper(streams, state, step, *arguments)``."""
-        return Shards(lambda step, arguments: self._run(wrapper, (step, *arguments)), self._n_jobs)
+        return Shards(lambda step, arguments: self._run(wrapper, (step, *arguments)))
 
     def total(self, step: Step, *arguments: Any) -> Any:
         """The sum of the results, which are tuples of numbers, arrays or lists, entry by entry."""
@@ -41,11 +41,6 @@ class Shards:
         """The results, which are lists with an entry per stream, as one list in the order of ``X``."""
         found = dict(*self.total(_numbered, step, *arguments))
         return [found[index] for index in sorted(found)]
-
-    def side_by_side(self, calls: Sequence[Callable[[], Any]]) -> list[Any]:
-        """Make the calls on this process's threads, which would idle between steps."""
-        with executor(self._n_jobs) as pool:
-            return list(pool.map(one_blas_thread()(lambda call: call()), calls))
 
 
 def _numbered(streams: list[Stream], state: Any, step: Step, *arguments: Any) -> tuple:
@@ -98,4 +93,4 @@ def open_shards(
     runner = on_threads(groups, n_jobs) if scheduler is None else on_cluster(groups, scheduler)
     # One BLAS thread: the shards already fill the cores, and sums then round the same way everywhere.
     with one_blas_thread(), runner as run:
-        yield Shards(run, n_jobs)
+        yield Shards(run)

@@ -25,7 +25,9 @@ def capped(monkeypatch):
 
     def call(n_bytes, method, X):
         command = [sys.executable, "-c", CAPPED, str(n_bytes)]
-        done = subprocess.run(command, input=pickle.dumps((method, X)), stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            command, input=pickle.dumps((method, X)), stdout=subprocess.PIPE, check=True, timeout=600
+        )
         return pickle.loads(done.stdout)
 
     return call
@@ -43,12 +45,12 @@ def recording(seed, n_frames, n_items, n_features, dtype):
     "estimator", [pytest.param(Aligner, marks=pytest.mark.heavy), DiscriminativeClustering]
 )
 def test_a_corpus_of_four_times_the_memory(tmp_path, capped, assert_same_fit, estimator):
-    cap, in_memory, on_disk = 480_000_000, [], []
+    cap, in_memory, on_disk = 640_000_000, [], []
     recordings = [recording(seed, 2000, 4, 128, float) for seed in range(10)]
     for n, (frames, _, _) in enumerate(recordings):
         np.save(tmp_path / f"{n}.npy", frames)
-    # Ten files stand for a thousand: to a fit, each NpyFile and each view is a recording of its own.
-    for n in range(1000):
+    # Ten files stand for 1,300: to a fit, each NpyFile and each view is a recording of its own.
+    for n in range(1300):
         frames, labels, _ = recordings[n % 10]
         in_memory.append((frames[:], labels))
         on_disk.append((NpyFile(tmp_path / f"{n % 10}.npy"), labels))
