@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields
 from numbers import Real
 from typing import Any
 
@@ -14,16 +13,15 @@ from tqdm.auto import tqdm
 from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
-from ..streams import ItemEncoder, NothingToLearnWarning, Stream, check_streams, one_per_recording
+from ..streams import NothingToLearnWarning, Stream, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
-from .evidence import Model
 from .grid import Paths, Rules
-from .reduction import MAX_FEATURES, FrameSpace, ItemSpace
-from .training import N_ROUNDS, Ensemble, train
+from .reduction import MAX_FEATURES
+from .state import read, write
+from .training import N_ROUNDS, train
 
 MAX_ITEMS = 20_000
 MAX_BYTES = 8e9  # To align one recording.
-_NOT_SAVED = ("n_jobs", "scheduler", "verbose")
 
 
 class Aligner(BaseEstimator):
@@ -167,40 +165,15 @@ class Aligner(BaseEstimator):
     def get_state(self) -> dict[str, Any]:
         """The parameters and the fitted model as plain values, for :func:`pystruct_align.io.save_model`."""
         check_is_fitted(self)
-        frames, items, models = self._ensemble.frames, self._ensemble.items, self._ensemble.models
-        return {
-            "parameters": {
-                name: value for name, value in self.get_params().items() if name not in _NOT_SAVED
-            },
-            **{f"frames.{name}": value for name, value in vars(frames).items()},
-            "items.labels": items.encoder.labels and list(items.encoder.labels),
-            "items.n_dims": items.encoder.n_dims,
-            "items.kept": items.kept,
-            "items.scale": items.scale,
-            "weights": self._ensemble.weights,
-            **{
-                f"model{n}.{name}": value
-                for n, model in enumerate(models)
-                for name, value in vars(model).items()
-            },
-        }
+        return write(self.get_params(), self._ensemble)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Aligner":
         """The inverse of :meth:`get_state`."""
-
-        def part(kind: Any, prefix: str) -> Any:
-            return kind(**{field.name: state[f"{prefix}.{field.name}"] for field in fields(kind)})
-
-        encoder = ItemEncoder(state["items.labels"] and tuple(state["items.labels"]), state["items.n_dims"])
-        aligner = cls(**state["parameters"])
-        aligner._ensemble = Ensemble(
-            part(FrameSpace, "frames"),
-            ItemSpace(encoder, state["items.kept"], state["items.scale"]),
-            tuple(part(Model, f"model{n}") for n in range(len(state["weights"]))),
-            state["weights"],
-        )
-        aligner.n_features_in_ = len(state["frames.centre"])
+        parameters, ensemble = read(state)
+        aligner = cls(**parameters)
+        aligner._ensemble = ensemble
+        aligner.n_features_in_ = len(ensemble.frames.centre)
         return aligner
 
 

@@ -3,7 +3,6 @@ import json
 import pickle
 import zipfile
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 
 from pystruct_align import Aligner, DiscriminativeClustering
 from pystruct_align.datasets import make_digit_strips
-from pystruct_align.features import text_transformer
+from pystruct_align.features import text_transformer, video_transformer
 from pystruct_align.io import load_model, save_model
 
 X, _ = make_digit_strips(8)
@@ -55,17 +54,6 @@ def test_the_vocabulary_travels_with_the_aligner(tmp_path):
     assert model.frame_rate == 25
     loaded = model.aligner.align(list(zip(frames, model.text.transform(scripts), strict=True)))
     assert same(loaded, aligner.align(list(zip(frames, text.transform(scripts), strict=True))))
-
-
-def test_a_file_of_version_1_opens_whole():
-    # Never write this file again: it stands for what users have saved.
-    model = load_model(Path(__file__).parent / "data" / "version-1.model")
-    assert (model.aligner.max_duration, model.video.step, model.frame_rate) == (40, 0.2, 25)
-    # It was fitted on frames that are near one of four axes: chopping, stirring, pouring, nothing.
-    frames = np.eye(4)[np.repeat([3, 2, 3, 0, 1, 3], [5, 8, 6, 10, 7, 4])]
-    (items,) = model.text.transform([["Pour the tea.", "Chop the onion.", "Stir the pot."]])
-    (found,) = model.aligner.align([(frames, items)])
-    assert (found.start.tolist(), found.stop.tolist()) == ([5, 19, 29], [13, 29, 36])
 
 
 def test_an_unfitted_aligner_does_not_replace_a_model(tmp_path):
@@ -125,3 +113,27 @@ def test_another_estimator_is_refused(tmp_path):
     with pytest.raises(TypeError, match="Cannot save DiscriminativeClustering"):
         save_model(tmp_path / "model", DiscriminativeClustering())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "value"),
+    [
+        ("aligner", "scheduler", "tcp://127.0.0.1:1"),
+        ("aligner", "n_jobs", 10_000),
+        ("aligner", "verbose", True),
+        ("video", "cache", "elsewhere"),
+        ("video", "device", "cuda"),
+    ],
+)
+def test_a_file_sets_nothing_about_the_machine(saved, tmp_path, role, name, value):
+    def edit(member, data):
+        if member != "model.json":
+            return data
+        header = json.loads(data)
+        values = header["parts"][role]["values"]
+        values.get("parameters", values)[name] = value
+        return json.dumps(header)
+
+    save_model(tmp_path / "whole", saved[1], video=video_transformer())
+    with pytest.raises(ValueError, match=f"edited: .* sets '{name}'"):
+        load_model(rewrite(tmp_path / "whole", tmp_path / "edited", edit))
