@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
-from .clustering import DiscriminativeClustering
-from .clustering.problem import item_energy
+from .clustering import DiscriminativeClustering, item_energy
 from .metrics import timed_jaccard
-from .streams import Stream, check_streams
+from .streams import Stream, StreamError, check_streams
 
 __all__ = ["search_parameters"]
 
@@ -57,9 +56,10 @@ def search_parameters(
     timed = {stream.recording for stream in streams if stream.times is not None}
     for stream in held_out:
         if stream.recording in timed:
-            raise ValueError(
-                f"Stream {stream.index}: its recording has time stamps in both Y and Y_validation. "
-                "A validation recording takes part untimed."
+            raise StreamError(
+                stream.index,
+                "its recording has time stamps in both Y and Y_validation. "
+                "A validation recording takes part untimed.",
             )
     grid = _default_grid(estimator, streams, bool(timed)) if param_grid is None else param_grid
     options = {

@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import importlib
 import multiprocessing
 import os
 import re
@@ -69,6 +70,18 @@ def test_imports_run_downward():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
                 assert level[node.module.split(".")[0]] <= level[parts[0]], f"{path} imports {node.module}"
+
+
+def test_no_package_imports_the_internals_of_another():
+    for path in PACKAGE.rglob("*.py"):
+        depth = len(path.relative_to(PACKAGE).parts)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == depth and node.module:
+                assert "." not in node.module, f"{path} reaches into {node.module}"
+                if (PACKAGE / node.module).is_dir():
+                    exported = importlib.import_module(f"pystruct_align.{node.module}").__all__
+                    hidden = {alias.name for alias in node.names} - set(exported)
+                    assert not hidden, f"{path} imports {hidden}, which {node.module} does not export"
 
 
 def test_no_module_imports_an_extra():

@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
-from ..streams import NothingToLearnWarning, Stream, check_streams, one_per_recording
+from ..streams import NothingToLearnWarning, Stream, StreamError, check_streams, one_per_recording
 from .decoding import Alignment, align_shard
 from .grid import Paths, Rules
 from .reduction import MAX_FEATURES
@@ -181,17 +181,19 @@ def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
     """Refuse a stream that is too large, or in which no path keeps to the rules. Reads no frame."""
     for stream in streams:
         if stream.n_items > MAX_ITEMS:
-            raise ValueError(
-                f"Stream {stream.index}: {stream.n_items} items are more than the limit of {MAX_ITEMS}. "
-                "Cut the recording and its script into chapters."
+            raise StreamError(
+                stream.index,
+                f"{stream.n_items} items are more than the limit of {MAX_ITEMS}. "
+                "Cut the recording and its script into chapters.",
             )
         # Each frame has two copies of its unit, and its place in the tables.
         size = stream.n_frames * (8 * min(stream.n_features, MAX_FEATURES) + 160)
         if size > MAX_BYTES:
-            raise ValueError(
-                f"Stream {stream.index}: {stream.n_frames} frames need {size / 1e9:.1f} GB, "
+            raise StreamError(
+                stream.index,
+                f"{stream.n_frames} frames need {size / 1e9:.1f} GB, "
                 f"and the limit is {MAX_BYTES / 1e9:.0f} GB. "
-                "Average neighbouring frames, or cut the recording and its script into chapters."
+                "Average neighbouring frames, or cut the recording and its script into chapters.",
             )
         Paths.in_frames(stream, rules)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ..oracle.posterior import vector_kernel
+from ..oracle import vector_kernel
 from .grid import Grid
 from .reduction import UNITS_PER_ITEM
 

@@ -10,8 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..oracle import earliest_path, latest_path
-from ..oracle.jit import kernel
+from ..oracle import earliest_path, kernel, latest_path
 from ..streams import Stream, edge_bounds, naming, nudge
 from .reduction import FrameSpace
 

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..oracle import forward_backward
-from ..oracle.posterior import N_PARTS, cell_offsets, vector_kernel
+from ..oracle import N_PARTS, cell_offsets, forward_backward, vector_kernel
 from .evidence import Evidence, Model
 from .grid import ITEM, Grid
 from .reduction import UNITS_PER_ITEM

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..clustering.products import as_floats
-from ..oracle.jit import kernel
+from ..oracle import as_floats, kernel
 from ..shards import Shards
 from ..streams import ItemEncoder, Stream, one_per_recording
 

@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..clustering.problem import Settings
-from ..clustering.rounding import round_streams
-from ..clustering.solver import MAX_CELLS, Solution, solve
+from ..clustering import MAX_CELLS, Settings, Solution, round_streams, solve
 from ..shards import Shards
 from ..streams import Stream, to_spans
 from .evidence import Model

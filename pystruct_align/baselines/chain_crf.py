@@ -12,9 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from ..extras import require
-from ..oracle import Background, best_states
-from ..oracle.spans import best_spans
-from ..streams import ItemEncoder, Stream, check_streams, to_assignment
+from ..oracle import Background, best_spans, best_states
+from ..streams import ItemEncoder, Stream, StreamError, check_streams, to_assignment
 from .base import Baseline, frank_wolfe
 
 _VECTOR_CLASSES = 48
@@ -144,7 +143,8 @@ def _check_room(streams: Sequence[Stream], n_states: int) -> None:
     for stream in streams:
         # ChainCRF makes two copies of its transitions for every frame.
         if (needed := 16 * stream.n_frames * (n_states**2 + stream.n_items)) > _MAX_TABLE_BYTES:
-            raise ValueError(
-                f"Stream {stream.index}: ChainCRF needs {needed / 1e9:.1f} GB for {stream.n_frames} frames "
-                f"and {n_states - 1} labels. Use shorter streams or fewer labels, or pass items as vectors."
+            raise StreamError(
+                stream.index,
+                f"ChainCRF needs {needed / 1e9:.1f} GB for {stream.n_frames} frames "
+                f"and {n_states - 1} labels. Use shorter streams or fewer labels, or pass items as vectors.",
             )

@@ -12,8 +12,7 @@ import numpy as np
 from .. import io
 from ..aligner import Aligner
 from ..features import text_transformer
-from ..io.cues import DOUBTFUL
-from ..io.page import clock
+from ..io import DOUBTFUL, clock
 from ..streams import NothingToLearnWarning
 from .corpus import Corpus, Inputs, naming_files
 from .outputs import OutputFolder

@@ -1,6 +1,5 @@
 """From a folder to the estimators' ``X`` and ``Y``: every quick check first, then the long work."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,14 +13,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..aligner.estimator import check_feasible
-from ..aligner.grid import Rules
+from ..aligner import Rules, check_feasible
 from ..features import text_transformer, video_transformer
-from ..io import SavedModel
-from ..io.files import checksum
-from ..io.scripts import wording
+from ..io import SavedModel, checksum, wording
 from ..shards import executor
-from ..streams import check_streams
+from ..streams import StreamError, check_streams
 from .recordings import Recording, find_recordings
 from .terminal import Problems, count
 
@@ -168,7 +164,7 @@ def naming_files(recordings: list[Recording]) -> Iterator[None]:
     """Where the library names a stream by its position, name the file."""
     try:
         yield
+    except StreamError as error:
+        raise ValueError(f"{recordings[error.index].source}: {error.cause}") from None
     except ValueError as error:
-        if named := re.match(r"Stream (\d+): ", str(error)):
-            raise ValueError(f"{recordings[int(named[1])].source}: {str(error)[named.end() :]}") from None
         raise ValueError(f"{recordings[0].source}: {error}" if len(recordings) == 1 else error) from None

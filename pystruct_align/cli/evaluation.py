@@ -8,10 +8,7 @@ import click
 import numpy as np
 
 from ..extras import require
-from ..io import Cue, read_cues
-from ..io.files import atomic_write
-from ..io.formats import PARSERS
-from ..io.scripts import match_lines
+from ..io import PARSERS, Cue, atomic_write, match_lines, read_cues
 from ..metrics import frame_accuracy, jaccard_score, precision_score, span_scores
 from .corpus import Corpus, Inputs, naming_files
 from .recordings import files_by_name, warn_of_unused

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
-from ..io.files import atomic_write, checksum
+from ..io import atomic_write, checksum
 from .terminal import Problems
 
 

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..features import probe
-from ..io import Cue, read_cues, read_script
-from ..io.formats import PARSERS
-from ..io.scripts import match_lines
+from ..io import PARSERS, Cue, match_lines, read_cues, read_script
 from ..shards import NpyFile
 from .terminal import Problems, warn
 

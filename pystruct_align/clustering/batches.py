@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..oracle import as_floats
 from ..streams import Stream
 from .kernels import decode, improve
 from .problem import Problem
-from .products import as_floats, score_frames, sum_frames
+from .products import score_frames, sum_frames
 
 _BATCH_VALUES = 1 << 20
 _BATCH_STREAMS = 64  # Each may hold a file open.

@@ -7,8 +7,7 @@ predictions, and takes back the weighted assignments.
 
 import numpy as np
 
-from ..oracle.jit import kernel
-from ..oracle.segments import fill_best_edges
+from ..oracle import fill_best_edges, kernel
 from .pairwise import descend
 
 # Repeated items and exact line search leave paths tied. Each state costs this share of a frame's cost more

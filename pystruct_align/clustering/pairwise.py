@@ -10,8 +10,7 @@ and ``prior`` is (2, n_states), their target lengths and stiffnesses.
 
 import numpy as np
 
-from ..oracle.frames import cheapest_states, new_rows
-from ..oracle.jit import kernel
+from ..oracle import cheapest_states, kernel, new_rows
 
 _ENOUGH = 0.03  # Once its gap has shrunk to this share, a stream waits for the next map.
 

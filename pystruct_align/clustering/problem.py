@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..oracle.jit import kernel
+from ..oracle import kernel
 from ..streams import ItemEncoder, Stream, edge_bounds, naming
 
 BandShape = Literal["band", "parallelogram"]

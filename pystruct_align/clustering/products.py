@@ -7,18 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from ..oracle.jit import kernel
+from ..oracle import kernel
 
 _summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
-
-
-def as_floats(frames: np.ndarray) -> np.ndarray:
-    """Frames in one of the two forms that kernels are compiled for, copied only if they must be."""
-    view = np.ascontiguousarray(
-        frames, np.float32 if np.can_cast(frames.dtype, np.float32) else np.float64
-    ).view()
-    view.flags.writeable = False
-    return view
 
 
 @_summing_kernel

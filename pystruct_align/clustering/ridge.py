@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ..oracle.jit import kernel
+from ..oracle import as_floats, kernel
 from ..shards import Shards
 from ..streams import Stream
 from .batches import recordings
 from .problem import Problem
-from .products import as_floats
 
 _RIDGE = 1.0  # The default, as a share of the features' mean variance.
 _BLOCK_VALUES = 1 << 18

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..shards import Shards
-from ..streams import ItemEncoder, Stream
+from ..streams import ItemEncoder, Stream, StreamError
 from .batches import Batch, recordings, split
 from .kernels import TIE
 from .problem import Problem, Settings, item_energy
@@ -84,10 +84,11 @@ def solve(
 def check_size(stream: Stream) -> None:
     cells = stream.n_frames * stream.chain.n_states
     if cells > MAX_CELLS:
-        raise ValueError(
-            f"Stream {stream.index}: {stream.n_frames} frames by {stream.chain.n_states} states need "
+        raise StreamError(
+            stream.index,
+            f"{stream.n_frames} frames by {stream.chain.n_states} states need "
             f"{24e-9 * cells:.1f} GB of tables, and the limit is {24e-9 * MAX_CELLS:.1f} GB. "
-            "Use Aligner, which takes long recordings, or fewer frames."
+            "Use Aligner, which takes long recordings, or fewer frames.",
         )
 
 

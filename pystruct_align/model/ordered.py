@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from ..metrics import span_scores
-from ..oracle import Background
-from ..oracle.spans import best_spans
-from ..streams import Stream, check_assignment, check_streams, naming, to_assignment, to_spans
+from ..oracle import Background, best_spans
+from ..streams import Stream, StreamError, check_assignment, check_streams, naming, to_assignment, to_spans
 from .terms import Terms
 
 _MEASURES = ("jaccard", "precision", "hamming")
@@ -95,7 +94,7 @@ class OrderedAssignmentModel(BaseEstimator):
         for stream, y in zip(streams, assignments, strict=True):
             _check_room(stream)
             if self.background == "none" and y.min() < 0:
-                raise ValueError(f"Stream {stream.index}: y has background frames, but background='none'.")
+                raise StreamError(stream.index, "y has background frames, but background='none'.")
         self.terms_ = Terms(streams, assignments)
         self.size_joint_feature, self.inference_calls = self.terms_.size, 0
         # Besides one vector per stream, a step of FrankWolfeSSVM holds about eight.
@@ -251,7 +250,8 @@ def _memory() -> float:
 def _check_room(stream: Stream) -> None:
     needed = _BYTES_PER_CELL * stream.n_frames * stream.n_items
     if needed > 1e8 and needed > min(_memory() / 2, 8e9):
-        raise ValueError(
-            f"Stream {stream.index}: {stream.n_frames} frames by {stream.n_items} items need "
-            f"{needed / 1e9:.1f} GB. Cut the stream into shorter ones, lower the frame rate, or use Aligner."
+        raise StreamError(
+            stream.index,
+            f"{stream.n_frames} frames by {stream.n_items} items need "
+            f"{needed / 1e9:.1f} GB. Cut the stream into shorter ones, lower the frame rate, or use Aligner.",
         )

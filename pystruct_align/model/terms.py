@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.jit import kernel
+from ..oracle import kernel
 from ..streams import ItemEncoder, Stream
 from .whitening import Whitening
 

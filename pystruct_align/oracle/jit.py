@@ -1,9 +1,11 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
+import numpy as np
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -15,3 +17,16 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
         # Neither the package folder nor the user's cache is writable: compile in every process.
         return compiled
     return compiled
+
+
+# For loops whose sums may be reordered, so that they vectorise.
+vector_kernel = partial(kernel, fastmath={"reassoc", "contract", "nsz", "nnan"})
+
+
+def as_floats(frames: np.ndarray) -> np.ndarray:
+    """Frames in one of the two forms that kernels are compiled for, copied only if they must be."""
+    view = np.ascontiguousarray(
+        frames, np.float32 if np.can_cast(frames.dtype, np.float32) else np.float64
+    ).view()
+    view.flags.writeable = False
+    return view

@@ -5,12 +5,11 @@ the place where it stops, and pays a log-normal prior on ``d``. Each edge is con
 the work is the sum over states of the product of their two windows, whatever the recording's length.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .jit import kernel
+from .jit import vector_kernel
 
 N_PARTS = 3
 # Beyond this many standard deviations the prior falls off linearly, so that no length is ruled out.
@@ -19,7 +18,6 @@ NEVER = -1e30  # The logarithm of zero. Finite, so that sums may be reordered.
 
 _NEGLIGIBLE = 1e-6
 _f32, _u64 = np.float32, np.uint64
-vector_kernel = partial(kernel, fastmath={"reassoc", "contract", "nsz", "nnan"})
 
 
 class Posterior(NamedTuple):

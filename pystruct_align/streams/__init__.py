@@ -1,6 +1,6 @@
 """The one place where input is checked."""
 
-from .checks import Stream, check_streams, naming, one_per_recording
+from .checks import Stream, StreamError, check_streams, naming, one_per_recording
 from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
 from .times import check_assignment, edge_bounds, nudge, to_assignment, to_spans
 
@@ -8,6 +8,7 @@ __all__ = [
     "ItemEncoder",
     "NothingToLearnWarning",
     "Stream",
+    "StreamError",
     "UnseenLabelWarning",
     "check_assignment",
     "check_streams",

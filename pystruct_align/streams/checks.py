@@ -16,13 +16,32 @@ _BLOCK_VALUES = 1 << 21
 _LARGEST_VALUE = 1e100  # Sums of squares must stay finite.
 
 
+class StreamError(ValueError):
+    """Something is wrong with one stream.
+
+    Attributes
+    ----------
+    index : int
+        The stream's position in ``X``.
+    cause : str
+    """
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index = index
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"Stream {self.index}: {self.cause}"
+
+
 @contextmanager
 def naming(index: int) -> Iterator[None]:
-    """Put the stream's position in ``X`` in front of any ValueError."""
+    """Turn any ValueError into a :class:`StreamError` about the stream at this position in ``X``."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"Stream {index}: {error}") from None
+        raise StreamError(index, str(error)) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +88,10 @@ class Stream:
                 fine = float(block.min()) > -_LARGEST_VALUE and float(block.max()) < _LARGEST_VALUE
             if not fine:
                 frame, feature = np.argwhere(~(abs(block.astype(float)) < _LARGEST_VALUE))[0]
-                raise ValueError(
-                    f"Stream {self.index}: feature {feature} of frame {start + frame} is "
-                    f"{block[frame, feature]}. Features must be finite (no NaN or inf) and below 1e100."
+                raise StreamError(
+                    self.index,
+                    f"feature {feature} of frame {start + frame} is "
+                    f"{block[frame, feature]}. Features must be finite (no NaN or inf) and below 1e100.",
                 )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .checks import Stream, describe_items
+from .checks import Stream, StreamError, describe_items
 
 
 class NothingToLearnWarning(UserWarning):
@@ -56,7 +56,7 @@ class ItemEncoder:
         """Refuse new streams whose items are of another kind, and warn of unseen labels."""
         expected = "labels" if self.labels is not None else f"vectors of {self.n_dims} dimensions"
         if (found := describe_items(streams[0].items)) != expected:
-            raise ValueError(f"Stream {streams[0].index}: items are {found}, but the model has {expected}.")
+            raise StreamError(streams[0].index, f"items are {found}, but the model has {expected}.")
         if self.labels is None:
             return
         unseen = {label: s.index for s in streams for label in s.items if label not in self._dimension}

@@ -1,8 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
 
-from pystruct_align.streams import ItemEncoder, check_streams
+from pystruct_align.streams import ItemEncoder, StreamError, check_streams
 
 FRAMES = np.zeros((6, 2))
 GOOD = FRAMES, ["a", "b"]
@@ -86,3 +88,11 @@ def test_a_table_of_mixed_columns_gives_floats():
     assert stream.frames.tolist() == [[0.5, 1], [2, 0]]
     with pytest.raises(ValueError, match="Stream 0: frames must be real"):
         check_streams([(Table([[0.5, "left"]]), ["a"])])
+
+
+def test_an_error_carries_its_stream_also_between_processes():
+    with pytest.raises(StreamError) as raised:
+        check_streams([(np.ones((3, 1)), [0]), (np.ones((3, 1)), [])])
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.index, error.cause) == (1, "the script is empty.")
+    assert str(error) == "Stream 1: the script is empty."
