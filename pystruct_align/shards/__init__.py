@@ -7,6 +7,7 @@ result does not depend on who runs them.
 
 from .files import NpyFile
 from .runners import Shards, executor, open_shards
+from .scratch import scratch_array
 from .threads import one_blas_thread
 
-__all__ = ["NpyFile", "Shards", "executor", "one_blas_thread", "open_shards"]
+__all__ = ["NpyFile", "Shards", "executor", "one_blas_thread", "open_shards", "scratch_array"]
