@@ -14,8 +14,7 @@ from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from .aligner import Aligner
-from .baselines import ChainCRFBaseline, Diagonal, RandomAssignment
-from .baselines.base import frank_wolfe
+from .baselines import ChainCRFBaseline, Diagonal, RandomAssignment, frank_wolfe
 from .clustering import DiscriminativeClustering
 from .extras import require
 from .metrics import frame_accuracy, jaccard_score, precision_score
