@@ -120,7 +120,7 @@ def test_runs_where_no_cache_can_be_written(tmp_path):
     code = "import pystruct_align as p; print(p.__file__, p.best_path([[0, 1], [0, 1], [1, 0]]))"
     output = python(code, cwd=tmp_path, env=environment | {"HOME": str(tmp_path / "home")}, text=True)
     assert output.strip() == f"{copy / '__init__.py'} [0 0 1]"
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_spawned_process_fits_as_this_one_does():

@@ -1,21 +1,24 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 
+from .kernel_cache import KernelCache
+
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, release the GIL, and keep the machine code on disk where possible."""
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy", **options)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        # Neither the package folder nor the user's cache is writable: compile in every process.
-        return compiled
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    # Raised if neither the package folder nor the user's cache is writable: compile in every process.
+    with suppress(RuntimeError):
+        compiled._cache = KernelCache(compiled)
     return compiled
 
 
