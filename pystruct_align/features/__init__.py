@@ -1,10 +1,11 @@
 """From sentences and video files to the vectors that the estimators take."""
 
 from .base import Transformer
-from .decoding import PathLike, VideoInfo, probe
+from .container import PathLike
 from .grammar import SCHEMES, ParsedWords, WordVectors
 from .images import ImageModel
 from .motion import MotionHistograms
+from .probing import VideoInfo, probe
 from .sentences import SentenceModel
 from .trajectories import DenseTrajectories
 from .video import VideoFeatures, VideoTransformer

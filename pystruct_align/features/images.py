@@ -10,7 +10,8 @@ import numpy as np
 
 from ..extras import require
 from .base import loading_model
-from .decoding import PathLike, Picture
+from .container import PathLike
+from .decoding import Picture
 from .video import Span, VideoTransformer
 
 _BATCH = 4

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..shards import one_blas_thread
-from .decoding import PathLike, Picture
+from .container import PathLike
+from .decoding import Picture
 
 Progress = Callable[[float], object]
 

@@ -12,7 +12,8 @@ import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
 from ..extras import require
-from .decoding import PathLike, Picture
+from .container import PathLike
+from .decoding import Picture
 from .flow import N_DIRECTIONS, gradient, polar, with_flow
 from .tasks import Monitor, fingerprint, load_cached, run_tasks, save_rows
 from .video import Span, VideoTransformer

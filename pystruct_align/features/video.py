@@ -15,14 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 from ..extras import require
 from ..shards import NpyFile
 from .base import Transformer
-from .decoding import PathLike, Picture, probe, read_pictures
+from .container import PathLike
+from .decoding import Picture, read_pictures
+from .probing import probe
 from .tasks import Monitor, Progress, fingerprint, load_cached, run_tasks, save_rows
 
 #: A start and a stop in seconds, and a vector that describes the time between them.
 Span = tuple[float, float, np.ndarray]
 
 # Raise this when the same settings come to give other numbers, so that old caches are passed over.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _SHORTEST_STEP = 0.001
 _MOST_ROWS = 2_000_000
 

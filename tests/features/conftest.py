@@ -10,14 +10,16 @@ import pytest
 def write_video(tmp_path):
     """Write RGB images to a file: at a constant ``rate``, or at ``times`` in seconds."""
 
-    def write(name, images, *, rate=25, times=None, codec="libx264", rotation=0, sound=0, **muxer):
+    def write(
+        name, images, *, rate=25, times=None, codec="libx264", rotation=0, mirrored=False, sound=0, **muxer
+    ):
         path = tmp_path / name
         with av.open(str(path), "w", options=muxer) as container:
             height, width, _ = images[0].shape
             stream = container.add_stream(codec, rate=rate, width=width, height=height)
             tick = 1 / Fraction(rate)
-            if rotation:
-                stream.set_display_rotation(rotation)
+            if rotation or mirrored:
+                stream.set_display_rotation(rotation, hflip=mirrored)
             if sound:
                 audio = container.add_stream("aac", rate=8000, layout="mono")
                 silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), "f4"), "fltp", "mono")

@@ -73,10 +73,13 @@ def test_thinning_and_seeking(write_video, plain):
     assert [picture.stop for picture in pictures] == pytest.approx([1.2, 1.4, 1.6, 1.8, 2])
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_rotated_video_is_turned_upright(write_video, pan, turns):
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+def test_rotated_and_mirrored_video_is_turned_upright(write_video, pan, turns, mirrored):
     upright = pan(3)
-    path = write_video("a.mp4", [np.rot90(image, -turns) for image in upright], rotation=90 * turns)
+    # A player turns the stored picture counter-clockwise, and then mirrors it.
+    stored = [np.rot90(np.fliplr(image) if mirrored else image, -turns) for image in upright]
+    path = write_video("a.mp4", stored, rotation=90 * turns, mirrored=mirrored)
     assert np.abs(read(path)[0].image.astype(int) - upright[0]).mean() < 15
 
 
@@ -125,13 +128,6 @@ def test_sound_alone_is_refused(tmp_path):
         file.writeframes(bytes(16000))
     with pytest.raises(ValueError, match="no video track"):
         probe(tmp_path / "a.wav")
-
-
-def test_files_joined_byte_by_byte_are_refused(write_video, pan):
-    path = write_video("a.ts", pan(75))
-    path.write_bytes(path.read_bytes() * 2)
-    with pytest.raises(ValueError, match="run backward"):
-        read(path)
 
 
 def test_large_video_passes_over_frames_only_where_they_are_dense(write_video):

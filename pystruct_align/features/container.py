@@ -1,0 +1,135 @@
+"""Opening a video file, choosing its track, and reading its packets."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ..extras import require
+from .clock import without_jumps
+
+PathLike = str | os.PathLike[str]
+
+#: Seconds that may be missing or undecodable before a file counts as damaged.
+TOLERANCE = 1.0
+# Among so many packets of all video tracks, a track that moves has at least two.
+_FIRST_PACKETS = 1000
+_PLAYLISTS = (b"ffconcat", b"#EXTM3U")
+
+
+class VideoFile:
+    """An open file and its video track.
+
+    Attributes
+    ----------
+    origin : float
+        The time stamp, in seconds, at which the file starts.
+    period : float
+        The usual seconds from one picture to the next.
+    may_jump : bool
+        Whether the format lets the clock jump. Such a file can only be timed from its start.
+    """
+
+    def __init__(self, path: PathLike, container: Any, track: Any) -> None:
+        self.path = path
+        self.container = container
+        self.track = track
+        self.format = container.format.name.partition(",")[0]
+        self.origin = (container.start_time or 0) / 1e6
+        self.period = 1 / float(track.guessed_rate or 25)
+        self.may_jump = bool(container.format.flags & require("av.format", "video").Flags.ts_discont.value)
+
+    def packets(self) -> Iterator[Any]:
+        """Yield the packets of all tracks, or those of the video alone if the file ``may_jump``."""
+        if not self.may_jump:
+            return _demux(self.container, list(self.container.streams))
+        packets = _demux(self.container, [self.track, *self.container.streams.audio])
+        return without_jumps(packets, self.track, self.origin, self.period)
+
+    def is_video(self, packet: Any) -> bool:
+        return packet.stream.index == self.track.index
+
+    def seconds(self, stamp: int) -> float:
+        """A time stamp of the video track, counted from the start of the file."""
+        return float(stamp * self.track.time_base) - self.origin
+
+    def stop_of(self, packet: Any) -> float:
+        """When a packet of any track ends, or 0 if it has no time or is not shown."""
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None or packet.is_discard:
+            return 0.0
+        stop = float((stamp + (packet.duration or 0)) * packet.time_base) - self.origin
+        return stop + self.period if self.is_video(packet) and not packet.duration else stop
+
+    def seek(self, seconds: float) -> None:
+        """Go to the key frame before that time. Not for a file that ``may_jump``."""
+        self.container.seek(int((self.origin + seconds) * 1e6))
+
+
+@contextmanager
+def open_video(path: PathLike) -> Iterator[VideoFile]:
+    """Open a file. FFmpeg's errors, also those within the block, become a ValueError that names it."""
+    with _open_container(path) as container:
+        track = _choose_track(container, path)
+        if track.codec_context is None:
+            raise damaged(path, "its codec is unknown")
+        track.codec_context.thread_type = "AUTO"
+        track.codec_context.thread_count = 2
+        yield VideoFile(path, container, track)
+
+
+def damaged(path: PathLike, cause: str) -> ValueError:
+    return ValueError(f"{path}: not a readable video ({cause}). Copy it again, or convert it to MP4.")
+
+
+def without_video(path: PathLike, cause: str) -> ValueError:
+    return ValueError(f"{path}: it has no video track{cause}. For sound alone, give features as .npy.")
+
+
+@contextmanager
+def _open_container(path: PathLike) -> Iterator[Any]:
+    av = require("av", "video")
+    if not Path(path).is_file():
+        raise ValueError(f"{path}: no such file.")
+    # Before PyAV 19, a title that is not UTF-8 is an error unless it is ignored.
+    options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    try:
+        with open(os.fspath(path), "rb") as file:
+            if not file.peek():
+                raise damaged(path, "it is empty")
+            if file.peek().startswith(_PLAYLISTS):
+                raise ValueError(f"{path}: a playlist, not a video. Join its parts into one file.")
+            # FFmpeg is handed this one file and allowed no protocol, so nothing in it can open another.
+            with av.open(file, "r", container_options={"protocol_whitelist": "none"}, **options) as container:
+                yield container
+    except (av.FFmpegError, OSError) as error:
+        raise damaged(path, error.strerror or str(error)) from error
+
+
+def _choose_track(container: Any, path: PathLike) -> Any:
+    """Of the tracks that move, the one that FFmpeg would take: the default one, or else the largest."""
+    flags = require("av", "video").stream.Disposition
+    tracks = [track for track in container.streams.video if not track.disposition & flags.attached_pic]
+    if not tracks:
+        raise without_video(path, "")
+    if len(tracks) == 1:
+        return tracks[0]
+    # A cover is often stored as a track of one picture, with nothing to mark it.
+    with _open_container(path) as again:
+        packets = islice(_demux(again, list(again.streams.video)), _FIRST_PACKETS)
+        n_pictures = Counter(packet.stream.index for packet in packets if packet.size)
+
+    def merit(track: Any) -> tuple[bool, bool, int]:
+        area = track.codec_context.width * track.codec_context.height if track.codec_context else 0
+        return area > 0 and n_pictures[track.index] > 1, bool(track.disposition & flags.default), area
+
+    return max(tracks, key=merit)
+
+
+def _demux(container: Any, tracks: list[Any]) -> Iterator[Any]:
+    # After the last packet, PyAV stumbles over any track that began too late for it to be listed.
+    with suppress(IndexError):
+        yield from container.demux(tracks)
