@@ -1,7 +1,5 @@
-"""What transformers share: the installation check, saving as plain values, and loading a model."""
+"""What transformers share: the installation check, and saving as plain values."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -34,15 +32,3 @@ class Transformer(TransformerMixin, BaseEstimator):
         for name in cls._learned:
             setattr(transformer, name, state[name])
         return transformer
-
-
-@contextmanager
-def loading_model(name: str) -> Iterator[None]:
-    """Turn the many ways in which a Hugging Face model can fail to load into one short message."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ValueError(
-            f"Cannot load the model {name!r}: {cause} Check its name and your connection, or name a folder."
-        ) from error

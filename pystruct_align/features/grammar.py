@@ -93,8 +93,15 @@ class WordVectors(Transformer):
         corpus = [[_lemma(word) for word in sentence] for sentence in sentences]
         known = self._train(corpus) if self.path is None else _load_vectors(self.path)
         met = {word for line in corpus for word in line if word in known}
-        self.vocabulary_ = sorted(met.union(known.index_to_key[:_COMMON_WORDS]))
+        # Of a repeated word gensim keeps the first vector, and lists None for each of the others.
+        common = [word for word in known.index_to_key[:_COMMON_WORDS] if word is not None]
+        self.vocabulary_ = sorted(met.union(common))
+        if not self.vocabulary_:
+            raise ValueError(f"{self.path}: it holds no words. Name a file of English vectors.")
         vectors = known[self.vocabulary_]
+        if len(broken := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+            word = self.vocabulary_[broken[0]]
+            raise ValueError(f"{self.path}: the vector of {word!r} is not finite. Correct or remove it.")
         # Vectors trained on little text all point much the same way; their differences carry the meaning.
         self.vectors_ = normalize(vectors - vectors.mean(axis=0) if len(vectors) > 1 else vectors)
         lines = self._vectors(sentences)

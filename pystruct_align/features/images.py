@@ -1,35 +1,45 @@
 """Features from a pretrained image model."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from copy import copy
+from functools import lru_cache, partial
 from itertools import islice
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..extras import require
-from .base import loading_model
 from .container import PathLike
 from .decoding import Picture
-from .video import Span, VideoTransformer
+from .pretrained import Pretrained, loading_model, require_safe
+from .tasks import Progress
+from .video import Span, VideoFeatures, VideoTransformer
+from .weights import Weights
+
+#: From RGB images to a network's input, a tensor of shape (n_images, n_channels, height, width).
+Preparation = Callable[[list[np.ndarray]], Any]
 
 _BATCH = 4
 _SIDE = 256
 _loading = Lock()
 
 
-class ImageModel(VideoTransformer):
+class ImageModel(Pretrained, VideoTransformer):
     """Signed square roots of the mean last-layer activations of a Hugging Face image model.
 
     Parameters
     ----------
     name : str
         A model on the hub, or a folder.
+    crop : bool
+        Let the model's own processor trim the picture's borders, as most do. By default it sees them.
     window, step, device, cache
         As in :class:`MotionHistograms`.
     """
 
+    _extra = "images"
     _interval = 0.3
     _area = _SIDE * _SIDE
 
@@ -37,6 +47,7 @@ class ImageModel(VideoTransformer):
         self,
         name: str = "facebook/dinov2-small",
         *,
+        crop: bool = False,
         window: float | None = None,
         step: float = 0.2,
         device: str = "cpu",
@@ -44,23 +55,42 @@ class ImageModel(VideoTransformer):
     ) -> None:
         super().__init__(window=window, step=step, device=device, cache=cache)
         self.name = name
+        self.crop = crop
 
     def check_installed(self) -> None:
-        for module in ("av", "cv2", "torch", "PIL", "transformers"):
+        for module in ("av", "cv2", "PIL"):
             require(module, "images")
         self._model()
 
+    def fit(self, paths: Sequence[PathLike], y: None = None, *, executor: Executor | None = None) -> Self:
+        """Note which weights the name stands for. The model is already trained."""
+        return self._pin_weights()
+
+    def transform(
+        self, paths: Sequence[PathLike], executor: Executor | None = None, progress: Progress | None = None
+    ) -> list[VideoFeatures]:
+        # So that the cache and every worker go by the same weights, wherever they run.
+        pinned = copy(self)
+        pinned.weights_ = self._weights()
+        return VideoTransformer.transform(pinned, paths, executor, progress)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        # Version 1 of the format does not say, and its features were always cropped.
+        return super().from_state({"crop": True} | state)
+
     def _model(self) -> tuple[Any, Any]:
+        for module in ("torch", "transformers"):
+            require_safe(module, "images")
         with _loading:
-            return _load(self.name, self.device)
+            return _load(self._weights(), self.device)
 
     def _describe(self, pictures: Iterator[Picture]) -> Iterator[Span]:
-        cv2, torch = require("cv2", "images"), require("torch", "images")
+        torch = require("torch", "images")
         processor, model = self._model()
+        prepare = partial(_processed, processor) if self.crop else _uncropped(processor)
         while batch := list(islice(pictures, _BATCH)):
-            # Squeezed square, or the processor would crop away the sides of a wide picture.
-            images = [cv2.resize(picture.image, (_SIDE, _SIDE)) for picture in batch]
-            pixels = processor(images=images, return_tensors="pt")["pixel_values"]
+            pixels = prepare([picture.image for picture in batch])
             with torch.inference_mode():
                 hidden = model(pixel_values=pixels.to(self.device, model.dtype)).last_hidden_state
                 # Convolutional networks give (batch, channels, y, x), transformers (batch, tokens, channels).
@@ -73,8 +103,34 @@ class ImageModel(VideoTransformer):
         return np.sign(mean) * np.sqrt(np.abs(mean))
 
 
+def _processed(processor: Any, images: list[np.ndarray]) -> Any:
+    """Images squeezed square, so that the processor's crop takes no more from the sides than from the top."""
+    squares = [require("cv2", "images").resize(image, (_SIDE, _SIDE)) for image in images]
+    return processor(images=squares, return_tensors="pt")["pixel_values"]
+
+
+def _uncropped(processor: Any) -> Preparation:
+    """Give whole images the size and the colour values that the processor would.
+
+    Each kind of processor crops under another setting, so the two are read off plain images instead.
+    """
+    cv2, torch = require("cv2", "images"), require("torch", "images")
+    colours = np.array([[[[0, 0, 0]]], [[[255, 0, 0]]], [[[0, 255, 0]]], [[[0, 0, 255]]]], np.uint8)
+    plain = _processed(processor, list(colours))
+    height, width = plain.shape[2:]
+    centres = plain[:, :, height // 2, width // 2]
+    black = centres[0]
+    per_level = (centres[1:] - black) / 255
+
+    def prepare(images: list[np.ndarray]) -> Any:
+        resized = np.array([cv2.resize(image, (width, height)) for image in images], np.float32)
+        return (torch.from_numpy(resized) @ per_level + black).permute(0, 3, 1, 2).contiguous()
+
+    return prepare
+
+
 @lru_cache(maxsize=1)
-def _load(name: str, device: str) -> tuple[Any, Any]:
+def _load(weights: Weights, device: str) -> tuple[Any, Any]:
     torch, transformers = require("torch", "images"), require("transformers", "images")
     try:
         torch.zeros(1, device=device)
@@ -82,8 +138,10 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
         raise ValueError(
             f'PyTorch cannot use the device {device!r} here. Name another, such as "cpu".'
         ) from error
-    with loading_model(name):
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-        model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
+    name, revision = weights.source
+    options = {"revision": revision, "trust_remote_code": False}
+    with loading_model(weights.name):
+        processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
+        model = transformers.AutoModel.from_pretrained(name, **options)
     # Of a model of both images and text, such as CLIP, take the half that sees.
     return processor, getattr(model, "vision_model", model).to(device).eval()

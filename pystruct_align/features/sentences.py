@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..extras import require
-from .base import Transformer, loading_model
+from .pretrained import Pretrained, loading_model, require_safe
+from .weights import Weights
 from .words import Scripts, all_lines, split_by_script
 
 
-class SentenceModel(Transformer):
+class SentenceModel(Pretrained):
     """Unit-length embeddings of whole lines, from sentence-transformers.
 
     Parameters
@@ -19,29 +19,40 @@ class SentenceModel(Transformer):
         A model on the Hugging Face hub, or a folder.
     """
 
+    _extra = "sentences"
+    _publisher = "sentence-transformers"
+
     def __init__(self, name: str = "sentence-transformers/all-MiniLM-L6-v2") -> None:
         self.name = name
 
     def check_installed(self) -> None:
-        _load(self.name)
+        self._model()
 
     def fit(self, scripts: Scripts, y: None = None) -> Self:
-        """Do nothing: the model is already trained."""
-        return self
+        """Note which weights the name stands for. The model is already trained."""
+        return self._pin_weights()
 
     def transform(self, scripts: Scripts) -> list[np.ndarray]:
         """Return one ``(n_lines, n_dims)`` array for each script."""
-        vectors = _load(self.name).encode(
-            all_lines(scripts), normalize_embeddings=True, show_progress_bar=False
-        )
+        vectors = self._model().encode(all_lines(scripts), normalize_embeddings=True, show_progress_bar=False)
         return split_by_script(vectors, scripts)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
+    def _model(self) -> Any:
+        for module in ("sentence_transformers", "transformers", "torch"):
+            require_safe(module, "sentences")
+        return _load(self._weights())
+
 
 @lru_cache(maxsize=1)
-def _load(name: str) -> Any:
-    library = require("sentence_transformers", "sentences")
-    with loading_model(name):
-        return library.SentenceTransformer(name, trust_remote_code=False)
+def _load(weights: Weights) -> Any:
+    library = require_safe("sentence_transformers", "sentences")
+    name, revision = weights.source
+    # Spelled out, since the model's own settings could otherwise ask for pickles, or for code from the hub.
+    no_code = {"weights_only": True, "allow_all_kernels": False}
+    with loading_model(weights.name):
+        return library.SentenceTransformer(
+            name, revision=revision, trust_remote_code=False, model_kwargs=no_code
+        )

@@ -1,14 +1,10 @@
-"""Running one task for each video, with progress, a prompt stop, and results that survive it."""
+"""Running one task for each video, with progress and a prompt stop."""
 
-import os
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ..shards import one_blas_thread
 from .container import PathLike
@@ -67,35 +63,3 @@ def run_tasks(
                 monitor.stopped = True
             for future in futures:
                 future.cancel()
-
-
-def fingerprint(path: PathLike) -> tuple[str, int, int, int]:
-    """Identify a file's content without reading it. The change time betrays edits that keep the date."""
-    status = os.stat(path)
-    return os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def load_cached(path: Path) -> np.ndarray | None:
-    """Map a cached array, or return None if it is absent or broken."""
-    try:
-        return np.load(path, mmap_mode="r")
-    except (OSError, ValueError, EOFError):
-        return None
-
-
-def save_rows(path: Path, rows: Iterable[np.ndarray]) -> None:
-    """Write rows to a .npy file as they come. The file appears only when it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            for count, row in enumerate(rows, 1):
-                # NumPy pads the header so that the number of rows can grow in place.
-                file.seek(0)
-                header = {"descr": "<f4", "fortran_order": False, "shape": (count, *row.shape)}
-                np.lib.format.write_array_header_1_0(file, header)
-                file.seek(0, os.SEEK_END)
-                file.write(row.astype("<f4").tobytes())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

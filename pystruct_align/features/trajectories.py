@@ -12,10 +12,11 @@ import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
 from ..extras import require
+from .cache import fingerprint, is_cached, save_rows
 from .container import PathLike
 from .decoding import Picture
 from .flow import N_DIRECTIONS, gradient, polar, with_flow
-from .tasks import Monitor, fingerprint, load_cached, run_tasks, save_rows
+from .tasks import Monitor, run_tasks
 from .video import Span, VideoTransformer
 
 _LENGTH = 15  # pictures in a trajectory
@@ -72,8 +73,8 @@ class DenseTrajectories(VideoTransformer):
         durations = self._durations(paths)
         key = self._key(self.n_words, [fingerprint(path) for path in paths])
         file = None if self.cache is None else Path(self.cache) / f"{key}.npy"
-        if file is not None and (cached := load_cached(file)) is not None:
-            self.vocabulary_ = np.array(cached)
+        if file is not None and is_cached(file):
+            self.vocabulary_ = np.load(file)
             return self
         task = partial(self._sample, n_clips=_N_CLIPS // max(len(paths), 1))
         sample = np.concatenate(

@@ -15,10 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from ..extras import require
 from ..shards import NpyFile
 from .base import Transformer
+from .cache import fingerprint, is_cached, save_rows
 from .container import PathLike
 from .decoding import Picture, read_pictures
 from .probing import probe
-from .tasks import Monitor, Progress, fingerprint, load_cached, run_tasks, save_rows
+from .tasks import Monitor, Progress, run_tasks
 
 #: A start and a stop in seconds, and a vector that describes the time between them.
 Span = tuple[float, float, np.ndarray]
@@ -149,7 +150,7 @@ class VideoTransformer(Transformer):
         if cache is None:
             return VideoFeatures(np.array(list(rows), dtype=np.float32), edges)
         file = cache / f"{self._key(settings, fingerprint(path))}.npy"
-        if load_cached(file) is None:
+        if not is_cached(file):
             save_rows(file, rows)
         return VideoFeatures(NpyFile(file), edges)
 

@@ -162,10 +162,28 @@ def test_vectors_from_a_file_outlive_it(tmp_path, form):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("content", [None, "", "not vectors\n", "3 2\ncut 1 2\n", "1 2\nschneiden 1 2\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        None,
+        "",
+        "not vectors\n",
+        "3 2\ncut 1 2\n",
+        "1 2\nschneiden 1 2\n",
+        "0 2\n",
+        "2 2\nslice 1 2\nwash nan 1\n",
+    ],
+)
 def test_bad_vector_file_is_named(tmp_path, content):
     path = tmp_path / "vectors.txt"
     if content is not None:
         path.write_text(content)
     with pytest.raises(ValueError, match=r"vectors\.txt: "):
         text_transformer(f"word2vec:{path}").fit(RECIPES)
+
+
+@pytest.mark.heavy
+def test_a_repeated_word_keeps_its_first_vector(tmp_path):
+    (tmp_path / "vectors.txt").write_text("3 2\nslice 1 0\nslice 0 1\nwash -1 0\n")
+    fitted = text_transformer(f"word2vec:{tmp_path / 'vectors.txt'}").fit(RECIPES)
+    assert (fitted.vocabulary_, fitted.vectors_.tolist()) == (["slice", "wash"], [[1, 0], [-1, 0]])

@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import os
+import resource
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from threading import Event
@@ -127,6 +128,30 @@ def test_cache_notices_new_content_new_settings_and_damage(write_video, plain, t
     for file in transformer.cache.iterdir():
         file.write_bytes(file.read_bytes()[:-1])
     assert len(rows(transformer, path)) == 2
+
+
+@pytest.mark.parametrize("transformer", [MotionHistograms(), DenseTrajectories(n_words=10)], ids=repr)
+def test_half_zeroed_cache_entries_are_made_again(write_video, pan, tmp_path, transformer):
+    path = write_video("a.mp4", pan(25))
+    transformer = clone(transformer).set_params(cache=tmp_path / "cache")
+    expected = rows(transformer.fit([path]), path).copy()
+    for file in transformer.cache.iterdir():
+        content = file.read_bytes()
+        file.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    assert np.array_equal(rows(transformer.fit([path]), path), expected)
+
+
+def test_a_cache_without_room_is_named_and_left_clean(write_video, pan, tmp_path):
+    path = write_video("a.mp4", pan(50))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="choose another cache") as refusal:
+            rows(MotionHistograms(cache=tmp_path / "cache"), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert refusal.value.filename == str(tmp_path / "cache")
+    assert not list((tmp_path / "cache").iterdir())
 
 
 def test_interrupt_stops_the_work_and_leaves_only_whole_files(write_video, plain, tmp_path):
