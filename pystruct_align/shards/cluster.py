@@ -18,11 +18,10 @@ import numpy as np
 
 from ..extras import require
 from ..streams import Stream
+from .connection import connect
 from .files import by_name
 from .sums import Part, Run, Step, merge
 from .threads import one_blas_thread
-
-_PATIENCE = 120  # Seconds to wait for a first worker.
 
 
 @dataclass(frozen=True)
@@ -58,33 +57,14 @@ def _reply(lane: _Lane) -> tuple[str, bytes]:
 
 
 @contextmanager
-def connect(scheduler: Any) -> Iterator[Any]:
-    """A Client with at least one worker. One that the user gave stays open."""
-    distributed = require("distributed", "dask")
-    own = not isinstance(scheduler, distributed.Client)
-    client = distributed.Client(scheduler, set_as_default=False) if own else scheduler
-    try:
-        try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError:
-            address = client.scheduler.address
-            raise TimeoutError(
-                f"The Dask cluster has had no worker for {_PATIENCE} s. Start one: dask worker {address}"
-            ) from None
-        yield client
-    finally:
-        if own:
-            client.close()
-
-
-@contextmanager
 def on_cluster(groups: list[list[Stream]], scheduler: Any) -> Iterator[Run]:
-    with connect(scheduler) as client:
-        slots = sorted((slot, worker) for worker, count in client.nthreads().items() for slot in range(count))
+    with connect(scheduler) as connection:
+        threads = connection.worker_threads()
+        slots = sorted((slot, worker) for worker, count in threads.items() for slot in range(count))
         homes = [worker for _, worker in slots[: len(groups)]]
 
         def submit(home: str, *task: Any) -> Any:
-            return client.submit(*task, workers=[home], allow_other_workers=True, pure=False)
+            return connection.submit(*task, workers=[home], allow_other_workers=True, pure=False)
 
         def load(home: str, indices: np.ndarray) -> Any:
             named = {int(i): [replace(s, source=by_name(s.source)) for s in groups[i]] for i in indices}

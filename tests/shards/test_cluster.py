@@ -132,12 +132,6 @@ def test_executor_runs_on_the_workers(client):
     assert pids <= set(client.run(os.getpid).values()) - {os.getpid()}
 
 
-def test_a_cluster_without_workers_is_reported(X, monkeypatch):
-    monkeypatch.setattr(cluster, "_PATIENCE", 0.1)
-    with local_cluster(0) as empty, pytest.raises(TimeoutError, match="dask worker tcp://127"):
-        Aligner(scheduler=empty.scheduler_address).fit(X)
-
-
 @pytest.mark.parametrize(("estimator", "n_steps"), [(Aligner, 18), (DiscriminativeClustering, 6)])
 def test_a_worker_may_die(client, X, tmp_path, monkeypatch, journal, assert_same_fit, estimator, n_steps):
     client.wait_for_workers(2, timeout=60)
