@@ -14,6 +14,7 @@ from .times import check_times
 
 _BLOCK_VALUES = 1 << 21
 _LARGEST_VALUE = 1e100  # Sums of squares must stay finite.
+_TRANSPOSE = "(n_features, n_frames), transpose it with .T, so that each row is a frame."
 
 
 class StreamError(ValueError):
@@ -125,7 +126,8 @@ def check_streams(
             n_frames, width = source.shape
             n_features = n_features or width
             if width != n_features:
-                raise ValueError(f"frames have {width} features, where {n_features} are expected.")
+                cause = _likely_cause(source, n_features, streams)
+                raise ValueError(f"frames have {width} features, where {n_features} are expected.{cause}")
             if streams and describe_items(items) != describe_items(streams[0].items):
                 raise ValueError(
                     f"items are {describe_items(items)}, but stream 0 has {describe_items(streams[0].items)}."
@@ -135,7 +137,10 @@ def check_streams(
                 raise ValueError(
                     f"{n_frames} frames are too few for {chain.n_items} items, "
                     f"which need {chain.min_frames} with background={background!r}."
+                    + (f" If the array is {_TRANSPOSE}" if width > n_frames else "")
                 )
+            if y is not None and np.shape(y) == (n_frames, 1):
+                raise ValueError(f"y {_as_column(n_frames)}")
             times = None if y is None else check_times(y, n_frames, chain.n_items)
         streams.append(
             Stream(index, twin.recording if twin else len(recordings), source, items, chain, times)
@@ -159,6 +164,33 @@ def one_per_recording(streams: Sequence[Stream]) -> list[Stream]:
 
 def describe_items(items: Any) -> str:
     return "labels" if isinstance(items, tuple) else f"vectors of {items.shape[1]} dimensions"
+
+
+def _likely_cause(frames: Any, n_features: int, earlier: Sequence[Stream]) -> str:
+    """A sentence on why frames have the wrong width, if their shape tells."""
+    n_rows, n_columns = frames.shape
+    if n_columns == 1 and frames.dtype.kind in "iu":
+        return f" Whole numbers of shape {frames.shape} look like a label for each frame, not like features."
+    if earlier and n_rows < max(n_columns, n_features) and all(s.n_frames == n_rows for s in earlier):
+        return f" The arrays agree in having {n_rows} rows instead. If each is {_TRANSPOSE}"
+    if n_rows == n_features:
+        return f" The array has {n_rows} rows instead. If it is {_TRANSPOSE}"
+    if earlier and earlier[0].n_frames == n_columns:
+        return f" The first array has {n_columns} rows. If that one is {_TRANSPOSE}"
+    return ""
+
+
+def _as_column(length: int) -> str:
+    return f"is a column of labels, of shape ({length}, 1). Flatten it to ({length},) with .ravel()."
+
+
+def _is_column_of_labels(items: Any) -> bool:
+    """As a table's column or a MATLAB file gives them. Taken for vectors, their codes would be sizes."""
+    if sparse.issparse(items) or items.shape[1:] != (1,):
+        return False
+    if items.dtype.kind == "f":
+        return bool(np.isfinite(items).all() and (items == items.round()).all() and np.ptp(items) > 0)
+    return items.dtype.kind in "iuUS"
 
 
 def _check_frames(frames: Any) -> Any:
@@ -191,6 +223,8 @@ def _check_items(items: Any) -> Any:
         return tuple(label if type(label) in (int, str) else _check_label(label) for label in items.tolist())
     if items.dtype == object:
         items = np.array(items.tolist())
+    if _is_column_of_labels(items):
+        raise ValueError(f"the script {_as_column(len(items))}")
     if items.ndim != 2 or items.dtype.kind not in "fiub":
         raise ValueError(
             f"item vectors must be real, of shape (n_items, n_dims), not {items.dtype} {items.shape}."

@@ -36,6 +36,14 @@ def holding(value, dtype=float):
         ((FRAMES.astype(complex), ["a"]), None, "real"),
         ((sparse.csr_array(FRAMES), ["a"]), None, "dense"),
         (FRAMES, None, "pair"),
+        ((FRAMES.T, ["a"]), None, "has 2 rows instead.*transpose"),
+        ((np.zeros((6, 9)), ["a"]), None, "agree in having 6 rows.*transpose"),
+        ((np.zeros((1, 2)), ["a", "b"]), None, "too few.*transpose"),
+        ((np.zeros((9, 1), int), ["a"]), None, "look like a label for each frame"),
+        ((FRAMES, np.array([[3], [1]])), None, r"column of labels, of shape \(2, 1\)"),
+        ((FRAMES, np.array([[3.0], [1.0]])), None, "column of labels"),
+        ((FRAMES, [["a"], ["b"]]), None, "column of labels"),
+        (GOOD, np.array([[0, 0, 0, 1, 1, 1]]).T, r"y is a column of labels, of shape \(6, 1\)"),
         (GOOD, [0, 0, 1], "length 3"),
         (GOOD, [1, 1, 0, 0, 0, 0], "out of order"),
         (GOOD, [0, -1, 0, 1, 1, 1], "out of order"),
@@ -96,3 +104,8 @@ def test_an_error_carries_its_stream_also_between_processes():
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.index, error.cause) == (1, "the script is empty.")
     assert str(error) == "Stream 1: the script is empty."
+
+
+def test_vectors_of_one_dimension_are_no_labels():
+    (stream,) = check_streams([(FRAMES, [[0.5], [2.0]])])
+    assert stream.items.tolist() == [[0.5], [2.0]]
