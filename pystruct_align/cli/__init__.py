@@ -9,15 +9,18 @@ from typing import Any
 import click
 
 from .. import __version__
-from .terminal import plain_messages
+from .terminal import plain_messages, printable
 
 __all__ = ["main"]
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-_FORMAT = click.Choice(["srt", "vtt", "csv", "json", "textgrid"], case_sensitive=False)
+_FORMAT = click.Choice(
+    ["srt", "vtt", "csv", "json", "textgrid", "eaf", "audacity", "chapters", "table"], case_sensitive=False
+)
 _BACKGROUND = click.Choice(["optional", "required", "none"])
 
 
@@ -41,15 +44,23 @@ def _option(name: str, type: Any, help: str, metavar: str | None = None, **more:
     return click.option(*name.split(), type=type, help=help, metavar=metavar, show_default=True, **more)
 
 
+_TIER = _option(
+    "--tier", str, "Tier or column of the times to read; by default, the one that matches.", "NAME"
+)
+_RECURSIVE = _option("-r --recursive", bool, "Search subfolders too.", is_flag=True)
+
+
 def _input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add what ``align`` and ``compare`` share: the fields of ``corpus.Inputs``."""
-    texts = "words (default), labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
+    texts = "words, labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
     options = [
         click.argument("folder", type=_FOLDER),
         _option("--fps", _frame_rate, "Rows a second of .npy files, such as 25 or 30000/1001.", "RATE"),
         _option("--script", _FILE, "One script for all recordings."),
-        _option("--times", _FOLDER, "Known times, as NAME.srt, .vtt, .csv, .tsv, .json or .TextGrid."),
-        _option("--text", str, f"Text features: {texts}.", "NAME"),
+        _option("--times", _FILE_OR_FOLDER, "Known times: a folder with a file a recording, or one table."),
+        _TIER,
+        _RECURSIVE,
+        _option("--text", str, f"Text features: {texts}. By default words, or labels for symbols.", "NAME"),
         _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
         _option("--window", _seconds, "Stretch of video that a row of features describes.", "SECONDS"),
         _option("--step", _seconds, "Time from one row of video features to the next.", "SECONDS"),
@@ -64,7 +75,23 @@ def _input_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Errors quote the names and the text of files, which the terminal must not obey."""
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:
+            message = error.format_message()
+            if printable(message) == message:
+                raise
+            if isinstance(error, click.UsageError):
+                raise click.UsageError(printable(message), error.ctx) from None
+            raise click.ClickException(printable(message)) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="pystruct-align")
 def main() -> None:
     """Find when each line of a script happens in a recording.
@@ -79,7 +106,9 @@ def main() -> None:
 
 @main.command()
 @_option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True)
-@_option("--format", _FORMAT, "Format of the results.", default="srt")
+@_option(
+    "--format formats", _FORMAT, "Format of the results; may be repeated.", multiple=True, default=["srt"]
+)
 @_input_options
 @_option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS")
 @_option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS")
@@ -92,12 +121,13 @@ def align(**options: Any) -> None:
 
     FOLDER pairs each video (NAME.mp4) or feature matrix (NAME.npy, a row a frame) with NAME.txt, which
     says in order what happens, one thing a line. Recordings that share words teach each other, so
-    align them together. Results go to OUTPUT/NAME.FORMAT, with a page to review them, alignment.html.
+    align them together. Results go to OUTPUT/NAME.srt, with a page to review them, alignment.html.
 
     \b
     Examples:
       pystruct-align align videos/ -o out/
       pystruct-align align features/ -o out/ --fps 30000/1001 --format json
+      pystruct-align align study/ -o out/ --recursive --format eaf --format table
       pystruct-align align videos/ -o out/ --script steps.txt --allow-missing
       pystruct-align align videos/ -o out/ --times known/ --save-model kitchen.model
       pystruct-align align new/ -o out/ --model kitchen.model
@@ -115,23 +145,25 @@ def align(**options: Any) -> None:
 
 
 @main.command()
-@click.argument("results", type=click.Path(exists=True, path_type=Path))
-@click.argument("truth", type=click.Path(exists=True, path_type=Path))
+@click.argument("results", type=_FILE_OR_FOLDER)
+@click.argument("truth", type=_FILE_OR_FOLDER)
 @_option("--format", _FORMAT, "Which results to score, if there are several formats.")
-def score(results: Path, truth: Path, format: str | None) -> None:
+@_TIER
+@_RECURSIVE
+def score(**options: Any) -> None:
     """Compare results with true times.
 
-    RESULTS and TRUTH are two files, or two folders whose files pair by name, in any format that
-    align writes. Every line that TRUTH times is scored; a missing one scores 0.
+    RESULTS and TRUTH are two files, or two folders whose files pair by name. A table of several
+    recordings stands for a folder. Every line that TRUTH times is scored; a missing one scores 0.
 
     \b
     Example:
       pystruct-align score out/ truth/
     """
     with plain_messages():
-        from .evaluation import run_score
+        from .scoring import run_score
 
-        run_score(results, truth, format)
+        run_score(**options)
 
 
 @main.command()

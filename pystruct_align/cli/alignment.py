@@ -6,7 +6,6 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
-import click
 import numpy as np
 
 from .. import io
@@ -16,8 +15,8 @@ from ..io import DOUBTFUL, clock
 from ..streams import NothingToLearnWarning
 from .corpus import Corpus, Inputs, naming_files
 from .outputs import OutputFolder
-from .recordings import Recording
-from .terminal import Problems, count, warn
+from .results import Result, ResultFiles
+from .terminal import Problems, count, say, warn
 
 _FEW_LINES = 500  # up to here all pairs of lines are compared; beyond, any shared word counts
 _ALIKE = 0.2  # the tf-idf cosine of lines that share a telling word; "the" alone gives about 0.1
@@ -26,7 +25,7 @@ _LISTED = 5
 
 def run_align(
     output: Path,
-    format: str,
+    formats: tuple[str, ...],
     save_model: Path | None,
     model: Path | None,
     overwrite: bool,
@@ -38,10 +37,11 @@ def run_align(
         saved = io.load_model(model) if model else None
     corpus = Corpus(inputs, problems, saved)
     recordings = corpus.recordings
-    targets = [output / f"{recording.source.stem}.{format}" for recording in recordings]
-    page = output / "alignment.html"
+    files = ResultFiles(folder, formats)
     read = [model] + [path for r in recordings for path in (r.source, r.video, r.script, r.times)]
-    folder.check([*targets, page, *filter(None, [save_model])], filter(None, read), overwrite, problems)
+    folder.check(
+        [*files.targets(recordings), *filter(None, [save_model])], filter(None, read), overwrite, problems
+    )
     caution = None
     if not model and all(corpus.scripts):
         with problems.catch():
@@ -58,29 +58,27 @@ def run_align(
         warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # judged above
         alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_
 
-    results = [(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
-    for target, (recording, cues) in zip(targets, results, strict=True):
-        folder.write(target, io.format_cues(cues, format, recording.edges[-1]))
-    folder.write(page, io.format_page([(r.source.stem, r.video, r.duration, c) for r, c in results], output))
+    results = [Result(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
+    files.write(results)
     if save_model:
         save_model.parent.mkdir(parents=True, exist_ok=True)
         io.save_model(save_model, aligner, text=corpus.text, video=corpus.video, frame_rate=corpus.frame_rate)
         folder.adopt(save_model)
     _summarise(results)
-    click.echo(f"\nResults: {output / f'*.{format}'}\nReview:  {page}")
+    say(f"\nResults: {files.patterns(recordings)}\nReview:  {files.page}")
     if save_model:
-        click.echo(f"Model:   {save_model}")
+        say(f"Model:   {save_model}")
     if caution:
         warn(caution)
 
 
 def _check_enough_to_learn(corpus: Corpus) -> str | None:
     """Refuse scripts in which no line is like another, and return a caution if few are."""
-    untimed = np.concatenate([np.isnan(recording.known).any(axis=1) for recording in corpus.recordings])
+    untimed = np.array([not (step.timed or step.missing) for r in corpus.recordings for step in r.steps])
     if not untimed.any():
         return None
     lines = [line for script in corpus.scripts for line in script]
-    if corpus.inputs.text == "labels":
+    if corpus.text is None:
         _, which, repeats = np.unique(lines, return_inverse=True, return_counts=True)
         supported = repeats[which] > 1
     else:
@@ -102,18 +100,20 @@ def _check_enough_to_learn(corpus: Corpus) -> str | None:
     return None
 
 
-def _summarise(results: list[tuple[Recording, list[io.Cue]]]) -> None:
-    rows = [(cue, f"{r.source.name}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)]
+def _summarise(results: list[Result]) -> None:
+    rows = [
+        (cue, f"{r.name}{r.source.suffix}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)
+    ]
     placed = sorted((row for row in rows if row[0].timed), key=lambda row: row[0].confidence)
     missing = [row for row in rows if not row[0].timed]
     doubtful = sum(cue.confidence < DOUBTFUL for cue, _ in placed)
-    kind = "video" if results[0][0].is_video else ".npy file"
-    click.echo(f"Placed {count(len(placed), 'line')} in {count(len(results), kind)}; {doubtful:,} doubtful.")
+    kind = "video" if results[0].recording.is_video else ".npy file"
+    say(f"Placed {count(len(placed), 'line')} in {count(len(results), kind)}; {doubtful:,} doubtful.")
     if unsure := [row for row in placed[:_LISTED] if row[0].confidence < 1]:
-        click.echo("\nLeast confident:")
+        say("\nLeast confident:")
         for cue, where in unsure:
-            click.echo(f"  {cue.confidence:4.0%}  {where}, at {clock(cue.start)}: {cue.text}")
+            say(f"  {cue.confidence:4.0%}  {where}, at {clock(cue.start)}: {cue.text}")
     if missing:
-        click.echo(f"\n{count(len(missing), 'line')} missing (the page lists all):")
+        say(f"\n{count(len(missing), 'line')} missing (the page lists all):")
         for cue, where in missing[: 4 * _LISTED]:
-            click.echo(f"  {where}: {cue.text}")
+            say(f"  {where}: {cue.text}")

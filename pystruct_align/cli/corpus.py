@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil, floor
 from pathlib import Path
-from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,11 @@ from ..features import text_transformer, video_transformer
 from ..io import SavedModel, checksum, wording
 from ..shards import executor
 from ..streams import StreamError, check_streams
-from .recordings import Recording, find_recordings
-from .terminal import Problems, count
+from .arrays import check_arrays
+from .discovery import find_recordings
+from .recording import Recording
+from .scripts import are_symbols, check_is_not_per_frame
+from .terminal import Problems, count, note
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Inputs:
     fps: Fraction | None
     script: Path | None
     times: Path | None
+    tier: str | None
+    recursive: bool
     text: str | None
     video: str | None
     window: float | None
@@ -50,7 +54,15 @@ class Corpus:
     def __init__(self, inputs: Inputs, problems: Problems, model: SavedModel | None = None) -> None:
         """Read and check all that is quick to, and add what is wrong to ``problems``."""
         self.inputs, self.model = inputs, model
-        self.recordings = find_recordings(inputs.folder, inputs.fps, inputs.script, inputs.times, problems)
+        self.recordings = find_recordings(
+            inputs.folder,
+            inputs.fps,
+            inputs.script,
+            inputs.times,
+            problems,
+            tier=inputs.tier,
+            recursive=inputs.recursive,
+        )
         self.scripts = [[wording(line) for line in recording.lines] for recording in self.recordings]
         self.background: Any = model.aligner.background if model else inputs.background or "optional"
         self.text: Any = model.text if model else None
@@ -62,11 +74,11 @@ class Corpus:
         if inputs.scheduler:
             with problems.catch(), executor(scheduler=inputs.scheduler):
                 pass
-        widths = [recording.frames.shape[1] for recording in self.recordings if recording.frames is not None]
-        width = model.aligner.n_features_in_ if model else mode(widths or [0])
+        unfit = set(check_arrays(self.recordings, model.aligner.n_features_in_ if model else None, problems))
         for recording in self.recordings:
-            with problems.catch():
-                self._check(recording, width)
+            if recording not in unfit:
+                with problems.catch():
+                    self._check(recording)
 
     @property
     def frame_rate(self) -> float:
@@ -109,7 +121,10 @@ class Corpus:
         return X, [recording.known_frames() for recording in self.recordings]
 
     def _choose_text(self) -> None:
-        if not self.model and self.inputs.text != "labels":
+        lines = [line for script in self.scripts for line in script]
+        if not self.model and self.inputs.text is None and are_symbols(lines):
+            note("the lines look like symbols, so each is a label. --text words reads them as words.")
+        elif not self.model and self.inputs.text != "labels":
             self.text = text_transformer(self.inputs.text or "words")
         if self.text:
             self.text.check_installed()
@@ -125,22 +140,25 @@ class Corpus:
             self.video = self.video or video_transformer(inputs.video, inputs.window, inputs.step)
             self.video.set_params(device=inputs.device, cache=inputs.cache).check_installed()
 
-    def _check(self, recording: Recording, width: int) -> None:
+    def _check(self, recording: Recording) -> None:
         """Raise now what the estimators would raise after the long work."""
-        if recording.frames is not None:
-            with naming_files([recording]):
-                check_streams([(recording.frames, [0])], n_features=width)
-        if not (recording.duration and recording.lines) or (recording.is_video and not self.video):
+        if not (recording.duration and recording.steps) or (recording.is_video and not self.video):
             return
         if recording.is_video:  # an estimate, until the features are there
             n_rows = max(1, round(recording.duration * self.frame_rate))
             recording.edges = np.linspace(0, recording.duration, n_rows + 1)
         n_frames, n_lines = len(recording.edges) - 1, len(recording.lines)
+        if not any(step.times for step in recording.steps):
+            check_is_not_per_frame(recording.lines, n_frames, recording.script)
         if n_lines > n_frames:
             raise ValueError(
                 f"{recording.script}: has {n_lines} lines, but {recording.source} has only "
                 f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
-                + ("lower --step." if recording.is_video else "save more rows, one for each frame.")
+                + (
+                    "lower --step."
+                    if recording.is_video
+                    else "save a row for each frame, transposing if need be."
+                )
             )
         rules, x = Rules(**self.rules()), (np.empty((n_frames, 1)), recording.lines)
         with naming_files([recording]):

@@ -42,6 +42,7 @@ class OutputFolder:
     def write(self, target: Path, text: str) -> None:
         data = text.encode("utf-8", "replace")  # only a file's name can be invalid Unicode
         self._note(sha256(data).hexdigest())  # first, in case the run is interrupted
+        target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as file:
             file.write(data)
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -14,6 +15,9 @@ import click
 # What bad input or a missing extra raises. Anything else is a bug, and keeps its traceback.
 _USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
 _INTERRUPTED = 130
+# What a terminal obeys, and the bytes of a file name that are not UTF-8.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+_MAX_NOTES = 20
 
 
 class Problems:
@@ -39,8 +43,22 @@ class Problems:
             raise ValueError(*self.messages)
 
 
-def warn(message: object, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {message}", err=True)
+def printable(message: object) -> str:
+    """Spell out the control characters that a file's name or text brings into a message."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], str(message))
+
+
+def say(message: object) -> None:
+    click.echo(printable(message))
+
+
+def warn(message: object) -> None:
+    click.echo(printable(f"Warning: {message}"), err=True)
+
+
+def note(message: object) -> None:
+    """Say how the input was understood."""
+    click.echo(printable(f"Note: {message}"), err=True)
 
 
 def count(number: int, noun: str) -> str:
@@ -53,8 +71,7 @@ def plain_messages() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # scripts may be in any alphabet
     try:
-        with _prompt_interrupt(), warnings.catch_warnings(), _announce_compiling():
-            warnings.showwarning = warn
+        with _prompt_interrupt(), _plain_warnings(), _announce_compiling():
             yield
     except BrokenPipeError:
         raise  # click ends quietly
@@ -62,6 +79,32 @@ def plain_messages() -> Iterator[None]:
         raise click.ClickException(_describe(error)) from error
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show warnings as sentences. A large corpus may have a note for each file, so those are cut short."""
+    from ..io import ReadingNote
+
+    n_notes = 0
+
+    def show(message: object, category: type[Warning], *_: object, **__: object) -> None:
+        nonlocal n_notes
+        if not issubclass(category, ReadingNote):
+            warn(message)
+            return
+        n_notes += 1
+        if n_notes <= _MAX_NOTES:
+            note(message)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ReadingNote)
+        warnings.showwarning = show
+        try:
+            yield
+        finally:
+            if n_notes > _MAX_NOTES:
+                note(f"{n_notes - _MAX_NOTES:,} more notes on how files were read are not shown.")
 
 
 @contextmanager

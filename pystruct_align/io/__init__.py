@@ -1,27 +1,41 @@
 """The files that users bring and take away: scripts, times, the review page and saved models."""
 
-from .cues import DOUBTFUL, Cue
+from .clocks import clock
+from .cues import DOUBTFUL, Cue, ReadingNote
 from .files import atomic_write, checksum
-from .formats import FORMATS, PARSERS, format_cues, read_cues
+from .formats import FORMATS, PARSERS, format_cues, recording_name
+from .labels import chapter_fault
+from .matching import match_lines, wording
 from .models import SavedModel, load_model, save_model
-from .page import clock, format_page
-from .scripts import match_lines, read_script, wording
+from .page import format_page
+from .scripts import as_script, read_script, read_steps
+from .tables import format_table
+from .times import OVERRUN, TimesFile, holds_times, read_cues
 
 __all__ = [
     "DOUBTFUL",
     "FORMATS",
+    "OVERRUN",
     "PARSERS",
     "Cue",
+    "ReadingNote",
     "SavedModel",
+    "TimesFile",
+    "as_script",
     "atomic_write",
+    "chapter_fault",
     "checksum",
     "clock",
     "format_cues",
     "format_page",
+    "format_table",
+    "holds_times",
     "load_model",
     "match_lines",
     "read_cues",
     "read_script",
+    "read_steps",
+    "recording_name",
     "save_model",
     "wording",
 ]

@@ -8,6 +8,7 @@ from math import isnan
 from pathlib import Path
 from urllib.parse import quote
 
+from .clocks import clock
 from .cues import DOUBTFUL, Cue
 
 
@@ -31,13 +32,6 @@ def format_page(recordings: Iterable[tuple[str, Path | None, float, Sequence[Cue
         )
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return template.replace("<!-- recordings -->", "".join(sections))
-
-
-def clock(seconds: float) -> str:
-    """Return a time as people read it, such as 1:02.5 or 1:00:03.6."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{hours}:{tenths / 10:04.1f}"
 
 
 def _line(cue: Cue, duration: float) -> tuple[str, str]:

@@ -1,113 +1,182 @@
-"""Times as CSV or TSV tables, and as JSON."""
+"""Times as CSV or TSV tables: ours, those that people type, and the exports of other programs."""
 
 import csv
 import io
-import json
 import re
-from collections.abc import Sequence
-from decimal import Decimal
-from math import isnan, nan
+from collections.abc import Mapping, Sequence
+from math import isnan
+from typing import NamedTuple
 
-from .cues import Cue
+from .clocks import looks_like_time
+from .columns import Columns, headless_header, name_columns, repeated_header
+from .cues import Cue, Media
+from .records import Record, to_tiers
+from .rows import DELIMITERS, split_line, split_rows
+from .tiers import Tier, Unit
 
-# Names of the three columns, the most telling first.
-_COLUMNS = (
-    ("text", "sentence", "description", "label", "caption", "action", "step", "line"),
-    ("start", "begin", "onset", "from"),
-    ("end", "stop", "offset", "to"),
-)
-_UNIT = re.compile(r"(?:[ _]?time)?(?:[ _][(\[]?(?:s|secs?|seconds)[)\]]?|[(\[]s[)\]])?$")
 _MAX_TITLE_ROWS = 50
-_UNKNOWN = {"", "nan", "na", "n/a", "null", "none", "-", "?"}
-_TIME = re.compile(
-    r"(?:(?:(\d{1,3}):)?(\d{1,4}):(?=[0-5]\d(?:\.|$)))?((?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?)"
-)
+_FREQUENCIES = "\\"  # opens the row that Audacity puts under a label with a range of frequencies
+_WHISPER_HEADER = ["start", "end", "text"]
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first. Lines that already
 # start with apostrophes get one more, so that reading can always take one away.
-_FORMULA = re.compile(r"'*[=+\-@\t]")
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def format_csv(cues: Sequence[Cue], duration: float) -> str:
+class _Layout(NamedTuple):
+    first: int  # the index of the line where the rows start
+    delimiter: str
+    header: list[str]
+    headless: bool = False  # the header is worked out from the rows
+
+
+def format_csv(cues: Sequence[Cue], media: Media) -> str:
+    return _format_rows({"": cues}, named=False)
+
+
+def format_table(recordings: Mapping[str, Sequence[Cue]]) -> str:
+    """Return one CSV table of several recordings, whose names fill its first column."""
+    return _format_rows(recordings, named=True)
+
+
+def stored_numbers(cue: Cue) -> dict[str, float | None]:
+    """A cue's numbers as CSV and JSON hold them."""
+    numbers = {"start": cue.start, "end": cue.end, "confidence": round(cue.confidence, 4)}
+    return {name: None if isnan(number) else float(number) for name, number in numbers.items()}
+
+
+def is_table(text: str) -> bool:
+    """Whether there are rows of times, and not just a script with commas in it."""
+    lines = text.split("\n", 2 * _MAX_TITLE_ROWS)[: 2 * _MAX_TITLE_ROWS]
+    layout = _find_layout(lines)
+    if layout is None:
+        return False
+    columns = name_columns(layout.header)
+    share = _share_of_timed_rows(lines, layout)
+    is_plainly_headed = bool(columns.texts) and not layout.headless
+    return (share > 0 or bool(columns.missing)) if is_plainly_headed else share > 0.5
+
+
+def parse_table(text: str) -> list[Tier]:
+    lines = text.split("\n")
+    layout = _find_layout(lines)
+    if layout is None:
+        raise ValueError("no header names the columns text, start and end (in seconds); add one")
+    columns = name_columns(layout.header)
+    if twice := repeated_header(layout.header, columns):
+        raise ValueError(f"line {layout.first} names the column {twice!r} twice; keep one")
+    records = _read_records(lines, layout)
+    names = [name for cell in layout.header if (name := cell.lower()) in _WHISPER_HEADER]
+    unit = Unit.WHISPER if names == _WHISPER_HEADER and not layout.headless else Unit.UNSTATED
+    return to_tiers(records, columns, unit, _has_decimal_commas(records, columns, layout.delimiter))
+
+
+def _format_rows(recordings: Mapping[str, Sequence[Cue]], named: bool) -> str:
+    header = ["recording"] * named + ["line", "text", "start", "end", "confidence"]
+    if any(cue.missing for cues in recordings.values() for cue in cues):
+        header.append("missing")
     table = io.StringIO()
-    table.write("line,text,start,end,confidence\n")
-    writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for number, cue in enumerate(cues, 1):
-        writer.writerow([number, "'" + cue.text if _FORMULA.match(cue.text) else cue.text, *_numbers(cue)])
+    table.write(",".join(header) + "\n")
+    writer = csv.DictWriter(
+        table, header, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+    )
+    for name, cues in recordings.items():
+        for number, cue in enumerate(cues, 1):
+            row = {"recording": _escape(name), "line": number, "text": _escape(cue.text)}
+            writer.writerow({**row, **stored_numbers(cue), "missing": "true" if cue.missing else ""})
     # Without a byte-order mark, Excel garbles everything beyond ASCII.
     return table.getvalue() if table.getvalue().isascii() else "\ufeff" + table.getvalue()
 
 
-def parse_csv(text: str) -> list[Cue]:
-    lines = io.StringIO(text).readlines()
-    try:
-        header, delimiter, columns = _find_header(lines)
-        reader = csv.reader(lines[header:], delimiter=delimiter, skipinitialspace=True)
-        width = len(next(reader))
-        rows = [(header + reader.line_num, row) for row in reader]
-    except csv.Error as error:
-        raise ValueError(f"not a table ({error}); look for a quotation mark that is not closed") from None
-    cells = {}
-    for number, row in rows:
-        if "".join(row[width:]).strip():
-            raise ValueError(
-                f"line {number} has more cells than the header; quote text that has {delimiter!r}"
-            )
-        if any(wanted := [row[column].strip() if column < len(row) else "" for column in columns]):
-            cells[number] = wanted
-    # "1,234" alone may be a thousand or a fraction. Semicolons, or a "1,5" elsewhere, settle that.
-    times = "".join(f"{start} {end} " for _, start, end in cells.values())
-    settled = delimiter == ";" or re.search(r":|,(?!\d{3}\b)", times)
-    decimal_comma = bool(settled) and not re.search(r"\.\d* ", times)
-    cues = []
-    for number, (line, *pair) in cells.items():
-        start, end = (_seconds(time, f"line {number}", decimal_comma) for time in pair)
-        cues.append(Cue(line[1:] if line.startswith("'") and _FORMULA.match(line) else line, start, end))
-    return cues
+def _escape(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
 
 
-def format_json(cues: Sequence[Cue], duration: float) -> str:
-    items = [dict(zip(Cue._fields, (cue.text, *_numbers(cue)), strict=True)) for cue in cues]
-    return json.dumps({"items": items}, ensure_ascii=False, indent=2) + "\n"
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def parse_json(text: str) -> list[Cue]:
-    try:
-        content = json.loads(text, parse_int=str)  # a whole number may be a label, or too long for int
-        items = content["items"] if isinstance(content, dict) else content
-        rows = [(item["text"].strip(), str(item["start"]), str(item["end"])) for item in items]
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON ({error})") from None
-    except (KeyError, TypeError, AttributeError, RecursionError):
-        raise ValueError('expected {"items": [{"text": "...", "start": 1.5, "end": 4.0}, ...]}') from None
-    return [
-        Cue(line, _seconds(start, f"item {number}"), _seconds(end, f"item {number}"))
-        for number, (line, start, end) in enumerate(rows, 1)
-    ]
-
-
-def _find_header(lines: list[str]) -> tuple[int, str, list[int]]:
-    """Return the header's index, the separator, and the columns of the text, start and end."""
+def _find_layout(lines: Sequence[str]) -> _Layout | None:
+    """Take the first of the rows that name the most parts, since a title may say "Start time" too."""
+    best = None
+    most = 0
     for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
-        for delimiter in ",;\t|":
-            row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            names = [_UNIT.sub("", cell.strip().lower()) for cell in row]
-            found = [next((name for name in aliases if name in names), "") for aliases in _COLUMNS]
-            if all(found):
-                if any(names.count(name) > 1 for name in found):
-                    raise ValueError(f"line {index + 1} names a column twice; keep one of each")
-                return index, delimiter, [names.index(name) for name in found]
-    raise ValueError("no header names the columns text, start and end (in seconds); add one")
+        for delimiter in DELIMITERS:
+            header = split_line(line, delimiter)
+            if (n_parts := _count_parts(header)) > most:
+                best = _Layout(index + 1, delimiter, header)
+                most = n_parts
+    if best and _share_of_timed_rows(lines, best):
+        return best
+    return _find_headless_layout(lines) or best
 
 
-def _seconds(value: str, where: str, decimal_comma: bool = False) -> float:
-    if value.lower() in _UNKNOWN:
-        return nan
-    match = _TIME.fullmatch(value.lower().replace(",", ".") if decimal_comma else value.lower())
-    if not match:
-        raise ValueError(f"{where}: {value[:40]!r} is not a time; write seconds as 1234.5 or 0:20:34.5")
-    hours, minutes, seconds = (Decimal(part or 0) for part in match.groups())
-    return float(3600 * hours + 60 * minutes + seconds)
+def _share_of_timed_rows(lines: Sequence[str], layout: _Layout) -> float:
+    """Of the first rows, how many have a time where the start should be."""
+    start = name_columns(layout.header).start
+    first_lines = lines[layout.first : layout.first + _MAX_TITLE_ROWS]
+    rows = [row for line in first_lines if any(row := split_line(line, layout.delimiter))]
+    rows = [row for row in rows if row[0] != _FREQUENCIES]
+    if not (start and rows):
+        return 0
+    position = layout.header.index(start.header)
+    return sum(looks_like_time(row[position]) for row in rows if position < len(row)) / len(rows)
 
 
-def _numbers(cue: Cue) -> list[float | None]:
-    return [None if isnan(x) else float(x) for x in (cue.start, cue.end, round(cue.confidence, 4))]
+def _count_parts(header: list[str]) -> int:
+    """How many of a start, an end and a text a row names; 0 if it is no header."""
+    if len(header) < 2:
+        return 0
+    columns = name_columns(header)
+    n_parts = len(columns.times) + bool(columns.texts)
+    if n_parts < 3 and any(map(looks_like_time, header)):  # a row whose text is "start"
+        return 0
+    return n_parts if columns.start or (columns.texts and (columns.end or columns.missing)) else 0
+
+
+def _find_headless_layout(lines: Sequence[str]) -> _Layout | None:
+    """Audacity writes no header, and ELAN none by default. Its files may open with a comment."""
+    top = lines[:_MAX_TITLE_ROWS]
+    holds_numbers = [bool(re.search(r"\d", line)) and not line.lstrip('"').startswith("#") for line in top]
+    if not any(holds_numbers):
+        return None
+    first = holds_numbers.index(True)
+    for delimiter in DELIMITERS:
+        # If the first row is damaged, a later one gives the layout, and reading names the damage.
+        headers = (headless_header(split_line(line, delimiter), delimiter) for line in top[first:])
+        header = next(filter(None, headers), None)
+        # A header in words that we don't know may name other columns than we would guess.
+        has_header = any(sum(map(bool, split_line(line, delimiter))) > 2 for line in top[:first])
+        if header and not has_header:
+            return _Layout(first, delimiter, header, headless=True)
+    return None
+
+
+def _read_records(lines: Sequence[str], layout: _Layout) -> list[Record]:
+    width = len(layout.header)
+    model = "the other rows" if layout.headless else "the header"
+    records = []
+    for number, cells in split_rows(lines, layout.first, layout.delimiter):
+        is_filler = cells == ["```"] or cells == layout.header  # from pasting, or from joining tables
+        if is_filler or (layout.headless and cells[0] == _FREQUENCIES):
+            continue
+        if any(cells[width:]):
+            raise ValueError(
+                f"line {number} has more cells than {model}; quote text that has {layout.delimiter!r}"
+            )
+        if layout.headless and len(cells) < width:
+            raise ValueError(
+                f"line {number} has fewer cells than {model}; give it a start, an end and a text"
+            )
+        if not layout.headless:
+            cells = [_unescape(cell) for cell in cells]
+        # Of two columns with one name, the first counts.
+        named = reversed(list(zip(layout.header, cells, strict=False)))
+        records.append(Record(f"line {number}", dict(named)))
+    return records
+
+
+def _has_decimal_commas(records: Sequence[Record], columns: Columns, delimiter: str) -> bool:
+    """By itself, "1,234" may be a thousand or a fraction. Semicolons, or a "1,5" elsewhere, settle that."""
+    times = "".join(f"{record.get(column.header)} " for record in records for column in columns.times)
+    settled = delimiter == ";" or re.search(r":|,(?!\d{3}\b)|\b0,", times)
+    return bool(settled) and not re.search(r"\.\d* ", times)

@@ -14,6 +14,7 @@ import pytest
 from pystruct_align.io import FORMATS, Cue, format_cues, read_cues
 
 ALIGN = "align in -o out --fps 10"
+SPANS = [name for name in FORMATS if name != "chapters"]
 
 
 @pytest.fixture(autouse=True)
@@ -33,13 +34,13 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SPANS)
 def test_every_format_holds_the_right_times(run, format):
     said = run(f"{ALIGN} --format {format.upper()}")
     assert "Placed 24 lines in 6 .npy files" in said
     assert {path.name for path in Path("out").glob("[!.]*")} == {
         "alignment.html",
-        *(f"take{index}.{format}" for index in range(6)),
+        *(f"take{index}{FORMATS[format].suffix}" for index in range(6)),
     }
     assert jaccard(run) > 85
 
@@ -75,20 +76,21 @@ def test_one_script_serves_all_recordings(run):
     assert [cue.text for cue in read_cues("out/take3.srt")] == Path("steps.txt").read_text().split("\n")
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", SPANS)
 def test_known_times_come_back_unchanged(run, format):
+    suffix = FORMATS[format].suffix
     Path("known").mkdir()
     a, b, c, d = read_cues("in-truth/take0.json")
     messy = [a._replace(end=b.start + 0.517), b._replace(start=b.start + 0.001), c, d._replace(end=99.999)]
-    Path(f"known/take0.{format}").write_text(format_cues(messy, format), "utf-8")
+    Path(f"known/take0{suffix}").write_text(format_cues(messy, format), "utf-8")
     second = read_cues("in-truth/take1.json")[1]
     some = [Cue(second.text, round(second.start - 0.739, 3), round(second.end + 0.951, 3))]
-    Path(f"known/take1.{format}").write_text(format_cues(some, format), "utf-8")
+    Path(f"known/take1{suffix}").write_text(format_cues(some, format), "utf-8")
     run(f"{ALIGN} --times known --format {format}")
-    assert [cue[:3] for cue in read_cues(f"out/take0.{format}")] == [
-        cue[:3] for cue in read_cues(f"known/take0.{format}")
+    assert [cue[:3] for cue in read_cues(f"out/take0{suffix}")] == [
+        cue[:3] for cue in read_cues(f"known/take0{suffix}")
     ]
-    cues = read_cues(f"out/take1.{format}")
+    cues = read_cues(f"out/take1{suffix}")
     assert cues[1][:3] == some[0][:3]
     assert all(left.end <= right.start for left, right in pairwise(cues))
 
@@ -106,6 +108,7 @@ def test_a_line_that_never_happens_is_reported(run):
     Path("in/take0.txt").write_text("\n".join([*lines[:3], lines[0], lines[3]]))
     assert f"take0.npy, line 4: {lines[0]}" in run(f"{ALIGN} --allow-missing --format json")
     assert [item["start"] is None for item in items("out/take0.json")] == [False, False, False, True, False]
+    assert [item.get("missing") for item in items("out/take0.json")] == [None, None, None, True, None]
 
 
 @pytest.mark.parametrize("text", ["words", "labels"])
@@ -152,7 +155,7 @@ def test_all_problems_are_reported_together_and_nothing_is_written(run, make):
     np.save("in/take6.npy", np.array([{}]))
     Path("known").mkdir()
     Path("known/take7.csv").write_text("text,start,end\nDance,1,2")
-    Path("known/take8.csv").write_text("text,start,end\nPour water,1500,2500")
+    Path("known/take8.csv").write_text("text,start,end\nPour water,150,250")
     Path("known/take9.csv").write_text(
         "text,start,end\n" + Path("in/take9.txt").read_text().replace("\n", ",3,4\n") + ",1,2"
     )
@@ -167,7 +170,7 @@ def test_all_problems_are_reported_together_and_nothing_is_written(run, make):
         "take5.npy: not a whole .npy file",
         "take6.npy: not a whole .npy file",
         "take7.csv: cue 1, 'Dance', matches no line",
-        "take8.csv: 'Pour water' is at 1500 s",
+        "take8.csv: 'Pour water' is at 150 s",
         "is timed before an earlier line",
         "Unknown text features 'poetry'",
     ]:

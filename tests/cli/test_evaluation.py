@@ -15,13 +15,13 @@ def table(said):
     return {row[1]: [float(x) for x in re.findall(r"[\d.]+", row[2])] for row in rows if row}
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "chapters"])
 def test_score_counts_missing_lines_and_skips_untimed_ones(run, make, format):
-    Path(f"a.{format}").write_text(
+    Path(f"a{FORMATS[format].suffix}").write_text(
         format_cues([Cue("a", 0, 2), Cue("b"), Cue("c", 5, 6), Cue("d", 7, 8)], format)
     )
     Path("truth.csv").write_text("text,start,end\na,1,2\nb,3,4\nc,4,8\nd,,")
-    said = run(f"score a.{format} truth.csv")
+    said = run(f"score a{FORMATS[format].suffix} truth.csv")
     assert table(said)["all lines"] == [3, 25.0, 50.0]
     assert "lacks 1 true line, such as 'b'" in said
 
@@ -77,5 +77,47 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_command_offers_every_format():
-    (option,) = (option for option in align.params if option.name == "format")
-    assert list(option.type.choices) == list(FORMATS)
+    (option,) = (option for option in align.params if option.name == "formats")
+    assert list(option.type.choices) == [*FORMATS, "table"]
+
+
+def score(run, truth, name="truth.csv", options=""):
+    """What ``score`` says of a result with a at 1.5 to 4 s, b at 5 to 6 s and c at 7 to 9 s."""
+    Path("result.csv").write_text("text,start,end\na,1.5,4\nb,5,6\nc,7,9")
+    Path(name).write_text(truth)
+    return run(f"score result.csv {name} {options}")
+
+
+def test_score_takes_whole_numbers_for_milliseconds_only_if_nothing_else_fits(run, make):
+    said = score(run, "text,start,end\na,1500,4000\nc,7000,9000")
+    assert table(said)["all lines"] == [2, 100, 100]
+    assert "as milliseconds" in said
+    said = score(run, "text,start,end\nb,5,6\nc,12,14")
+    assert table(said)["all lines"] == [2, 50, 50]
+    assert "milliseconds" not in said
+
+
+@pytest.mark.parametrize("times", ["00:05:00,00:06:00", "125,150"], ids=["spreadsheet", "frames"])
+def test_score_warns_of_times_on_another_scale(run, make, times):
+    assert "no true time comes near the result" in score(run, f"text,start,end\nb,{times}")
+
+
+def test_score_leaves_out_point_events_and_missing_lines_and_says_so(run, make):
+    said = score(run, "text,start,end,missing\na,1.5,4,\nb,5,5,\nc,,,x")
+    assert table(said)["all lines"] == [1, 100, 100]
+    assert "only one time for 1 line, such as 'b'" in said
+    assert "places 1 missing line, such as 'c'" in said
+
+
+def test_score_lets_starts_alone_last_until_the_next(run, make):
+    # True: 1.5-5, 5-8, 8-9. Found: 1.5-5, 5-7, 7-9.
+    said = score(run, "0:01.5 a\n0:05 b\n0:08 c", "truth.txt")
+    assert table(said)["all lines"] == [3, round(100 * (1 + 2 / 3 + 1 / 2) / 3, 1), 83.3]
+    assert "only starts" in said
+
+
+def test_score_asks_which_of_two_equal_tiers_is_meant(run, make):
+    truth = "first\t\t1.5\t4.0\ta\nsecond\t\t1.5\t6.5\ta\n"
+    assert table(score(run, truth, "truth.txt", "--tier second"))["all lines"] == [1, 50, 100]
+    assert "('first', 'second')" in run("score result.csv truth.txt", 1)
+    assert "no tier or column 'third'" in run("score result.csv truth.txt --tier third", 1)

@@ -1,0 +1,66 @@
+"""A recording with its script and its known times, and the way between seconds and frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..io import Cue
+
+
+@dataclass(eq=False)
+class Recording:
+    name: str  # such as "soup", or "anna/soup" in a subfolder; its results are named so
+    source: Path  # the .npy file or the video that gives the frames
+    video: Path | None  # what the page plays
+    script: Path | None
+    times: Path | None
+    steps: list[Cue] = field(default_factory=list)  # the script's lines, with what is known of them
+    duration: float = 0.0  # stays 0 if the source is unreadable
+    frames: Any = None  # a video has neither frames nor edges until its features are extracted
+    edges: Any = None  # (n_frames + 1,) seconds
+
+    @property
+    def is_video(self) -> bool:
+        return self.source == self.video
+
+    @property
+    def lines(self) -> list[str]:
+        return [step.text for step in self.steps]
+
+    @property
+    def known(self) -> np.ndarray:
+        """(n_lines, 2) seconds, or NaN."""
+        return np.array([(step.start, step.end) for step in self.steps]).reshape(-1, 2)
+
+    def learn(self, indices: Sequence[int], cues: Sequence[Cue]) -> None:
+        """Take what cues say about these lines, in place of what was known."""
+        for index, cue in zip(indices, cues, strict=True):
+            if cue.times or cue.missing:
+                self.steps[index] = Cue(self.steps[index].text, cue.start, cue.end, missing=cue.missing)
+
+    def known_frames(self) -> np.ndarray | None:
+        """The known times in frames, as an entry of ``Y``: (-1, -1) for a line that does not happen."""
+        if not any(step.times or step.missing for step in self.steps):
+            return None
+        frames = np.interp(self.known, self.edges, np.arange(len(self.edges)))
+        frames[[step.missing for step in self.steps]] = -1
+        return frames
+
+    def cues(self, alignment: Any) -> list[Cue]:
+        """An alignment in seconds. Known times are passed on as given, not rounded to frames."""
+        known = self.known
+        frames = np.column_stack([alignment.start, alignment.stop])
+        found = np.interp(frames, np.arange(len(self.edges)), self.edges)
+        found[[step.missing for step in self.steps]] = np.nan
+        # That rounding must not make a line reach into a known neighbour, either.
+        after = np.fmax.accumulate(known.ravel()).reshape(-1, 2)
+        before = np.fmin.accumulate(known.ravel()[::-1])[::-1].reshape(-1, 2)
+        between = np.fmin(np.fmax(found, after), before)
+        fits = (between[:, 0] < between[:, 1]) & ~np.isnan(found[:, 0])
+        start, end = np.where(np.isnan(known), np.where(fits[:, None], between, found), known).T
+        end = np.where(end <= start, start + self.edges[1], end)  # a lone start just past the end
+        columns = start, end, alignment.confidence, np.isnan(start)
+        return list(map(Cue, self.lines, *(column.tolist() for column in columns)))

@@ -1,0 +1,153 @@
+"""What the names in a table's header mean."""
+
+import re
+from collections.abc import Iterable, Sequence
+from math import isclose
+from typing import NamedTuple
+
+from .clocks import looks_like_time, parse_time
+
+# Each list has the most telling name first.
+TEXT_NAMES = [
+    *("text", "sentence", "behavior", "behaviour", "description", "label", "caption", "action"),
+    *("annotation", "narration", "transcript", "transcription", "activity", "event", "word", "species"),
+    *("title", "name", "step", "line"),
+]
+_START_NAMES = ["start", "begin", "onset", "from", "tmin", "xmin", ""]  # "" is a bare "time"
+_END_NAMES = ["end", "stop", "offset", "to", "finish", "tmax", "xmax"]
+_DURATION_NAMES = ["duration", "dur", "length", "delta"]
+_RECORDING_NAMES = ["recording", "video id", "observation id"]
+
+_TIME_WORDS = {"time", "timestamp", "timecode", "t"}
+_CLOCK_WORDS = {"h", "hh", "m", "mm", "ss"}  # as in "hh:mm:ss.ms" or "ss.msec"
+_PER_SECOND = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1000.0),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 1 / 60),
+}
+_COUNTED = {"frame", "frames", "sample", "samples", "ff", "pal", "ntsc"}
+_NOT_A_NAME = _TIME_WORDS | _CLOCK_WORDS | _PER_SECOND.keys() | _COUNTED | {"in", "at"}
+
+
+class TimeColumn(NamedTuple):
+    header: str
+    per_second: float | None = None  # how many of its units make a second, if the header says
+    counted: bool = False  # in frames or samples
+
+
+class Columns(NamedTuple):
+    """The headers of the columns that play each part."""
+
+    start: TimeColumn | None
+    end: TimeColumn | None
+    duration: TimeColumn | None  # only in place of an end
+    texts: list[str]  # those with one of TEXT_NAMES, in that order
+    others: list[str]  # those that play no part here, and so could hold the text too
+    confidence: str | None
+    missing: str | None
+    recording: str | None
+    tier: str | None
+    subject: str | None
+    status: str | None  # BORIS: START, STOP or POINT
+    selection: str | None  # Raven: a number that comes again for each view
+
+    @property
+    def times(self) -> list[TimeColumn]:
+        return [column for column in (self.start, self.end, self.duration) if column]
+
+
+def name_columns(header: Sequence[str]) -> Columns:
+    plain = {" ".join(_words(cell)): cell for cell in reversed(header)}
+    times = {cell: parsed for cell in header if (parsed := _time_column(cell))}
+
+    def named(*names: str) -> str | None:
+        return next((plain[name] for name in names if name in plain), None)
+
+    def timed(names: Sequence[str]) -> TimeColumn | None:
+        found = [column for wanted in names for name, column in times.values() if name == wanted]
+        return min(found, key=lambda column: column.counted, default=None)
+
+    texts = [plain[name] for name in TEXT_NAMES if name in plain]
+    end = timed(_END_NAMES)
+    columns = Columns(
+        start=timed(_START_NAMES),
+        end=end,
+        duration=None if end else timed(_DURATION_NAMES),
+        texts=texts,
+        others=[],
+        confidence=named("confidence"),
+        missing=named("missing"),
+        recording=named(*_RECORDING_NAMES),
+        tier=named("tier", "tier name"),
+        subject=named("subject"),
+        status=named("behavior type", "status"),
+        selection=named("selection") if named("view") else None,
+    )
+    taken = {"", *times, *texts, *(part for part in columns if isinstance(part, str))}
+    return columns._replace(others=[cell for cell in dict.fromkeys(header) if cell not in taken])
+
+
+def repeated_header(header: Iterable[str], columns: Columns) -> str | None:
+    """The header of a column in use that stands there twice."""
+    names = [_words(cell) for cell in header]
+    used = [column.header for column in columns.times] + columns.texts[:1]
+    return next((cell for cell in used if names.count(_words(cell)) > 1), None)
+
+
+def headless_header(row: Sequence[str], delimiter: str) -> list[str] | None:
+    """A header for rows like this one, if it is laid out as Audacity's or ELAN's are.
+
+    Audacity writes the start, the end and the text. ELAN puts the tier first, may add the duration, and
+    may give each time in several forms.
+    """
+    cells = list(row)
+    while len(cells) > 3 and not cells[-1] and not looks_like_time(cells[-2]):
+        cells.pop()
+    first = next((index for index, cell in enumerate(cells) if looks_like_time(cell)), len(cells))
+    times = cells[first:-1]
+    if len(times) < 2 or not all(map(looks_like_time, times)):
+        return None
+    if delimiter != "\t" and all(time.isdecimal() for time in times):  # "1, 2, go" is a line of a script
+        return None
+    n_forms = _count_forms([parse_time(time, "a row", decimal_comma=True) for time in times])
+    if n_forms is None:
+        return None
+    header = [""] * len(cells)
+    header[0] = "tier"
+    header[first] = "start"
+    header[first + n_forms] = "end"
+    header[-1] = "text"
+    return header
+
+
+def _count_forms(times: Sequence[float]) -> int | None:
+    """In how many forms a start, an end and perhaps a duration are given; None if they are something else."""
+    for n_parts in (2, 3):
+        n_forms, rest = divmod(len(times), n_parts)
+        if rest:
+            continue
+        parts = [times[index : index + n_forms] for index in range(0, len(times), n_forms)]
+        agree = all(time == part[0] or isclose(time, 1000 * part[0]) for part in parts for time in part)
+        adds_up = n_parts == 2 or isclose(parts[0][0] + parts[2][0], parts[1][0], abs_tol=0.002)
+        if agree and adds_up:
+            return n_forms
+    return None
+
+
+def _words(cell: str) -> list[str]:
+    """The same words for "Start time", "start_time", "startTime" and "STARTTIME"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()
+    return re.findall(r"[^\W_]+", spaced.replace("time", " time"))
+
+
+def _time_column(cell: str) -> tuple[str, TimeColumn] | None:
+    """The name of a column of times without its unit, and the column."""
+    words = _words(cell)
+    name = " ".join(word for word in words if word not in _NOT_A_NAME)
+    if name not in _START_NAMES + _END_NAMES + _DURATION_NAMES or not (name or _TIME_WORDS & set(words)):
+        return None
+    if words[:2] == ["time", "offset"]:  # BORIS: a shift of the whole observation
+        return None
+    units = [_PER_SECOND[word] for word in words if word in _PER_SECOND]
+    per_second = 1.0 if "ss" in words else next(iter(units), None)
+    return name, TimeColumn(cell, per_second, counted=bool(_COUNTED & set(words)))
