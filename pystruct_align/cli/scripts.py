@@ -14,14 +14,15 @@ _SENTENCE_BREAK = re.compile(r"\w{3}[.!?]\s+\w|[。！？]\s?\w")
 _INLINE_LIST = re.compile(r"\s\(?2[.)]\s")
 _CLAUSE_BREAK = re.compile(r"[,;，、；→]|->|\bthen\b")
 _WRAPPED_WIDTH = 50  # characters that a line of wrapped prose has at least
-_FRAME_NUMBER = re.compile(r"^[\d.]+[\s,;]+")
+_FRAME_NUMBER = re.compile(r"^\d+(?:\.\d+)?[\s,;]+")
+_TIME_AT_END = re.compile(r"\d:\d\d[\])]?$")
 _CHORD = re.compile(r"[A-G][#b♯♭]?(?:maj|min|dim|aug|sus|add|m)?")
 _SYMBOL_SIGN = re.compile(r"[\d#:/♯♭ː]")
 _MOST = 0.8
 
 
 def check_is_list(steps: Sequence[Cue], path: Path) -> None:
-    """Refuse a script that is one paragraph, and warn of one that may be."""
+    """Refuse a script that is one paragraph, and warn of one that may be meant otherwise than it is read."""
     if any(step.times for step in steps):
         return
     lines = [step.text for step in steps]
@@ -29,6 +30,10 @@ def check_is_list(steps: Sequence[Cue], path: Path) -> None:
     if len(lines) > 1:
         if _is_wrapped_prose(lines):
             warn(f"{path}: looks like a paragraph whose lines break within sentences. {cure}.")
+        if all(map(_TIME_AT_END.search, lines)):
+            warn(
+                f"{path}: every line ends in a time. To make those the starts, put them in front: 1:05 stir."
+            )
         return
     (line,) = lines
     is_marked = wording(line) != " ".join(line.split())

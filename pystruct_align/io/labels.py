@@ -12,8 +12,8 @@ from .tiers import Entry, Tier
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?+(?:[.,]\d{1,9})?+"
 _STAMP = re.compile(
     rf"[\[(]?(?P<start>{_CLOCK})(?:\s{{0,9}}(?:-->|->|[-–—]|to)\s{{0,9}}(?P<end>{_CLOCK}))?+[\])]?"
-    r"(?:\s*+[-–—:|](?=\s))?(?:\s++|$|(?<=[\])]))(?![ap]\.?m\b)",
-    re.IGNORECASE,
+    r"(?:\s*+[-–—:|](?=\s))?(?:\s++|$|(?<=[\])]))"
+    r"(?![ap]\.?m\b|[AP]\.?M\b)"  # a time of day, unlike the chord "Am"
 )
 # YouTube's rules for chapters.
 _SHORTEST_CHAPTER = 10

@@ -19,7 +19,8 @@ _HEADING = re.compile(r"#{1,6}\s+\S")
 _RULE = re.compile(r"([-*_=~])(?: ?\1){2,}+|```\w*")
 _UNDERLINE = re.compile(r"={3,}|-{3,}|~{3,}")
 _LEAD_IN = re.compile(r".{4}:$|.：$")  # but not a long vowel such as "a:"
-_STEPS = re.compile(r"(?:steps|instructions|directions|method|procedure)\s?[:：]", re.IGNORECASE)
+_STEPS = re.compile(r"(?:steps|instructions|directions|method|procedure)\s?[:：]?", re.IGNORECASE)
+_SUPPLIES = re.compile(r"(?:ingredients|materials|equipment|tools|supplies)\s?[:：]?", re.IGNORECASE)
 _LATER_NUMBER = re.compile(r"\D{0,6}(?!0*[01]\D)\d")
 _TITLE_LINES = 3  # more unmarked lines than this above a list are steps, unless the list outnumbers them
 _SHOWN = 3
@@ -113,12 +114,23 @@ def _headings(lines: list[_Line]) -> set[int]:
             found.add(line.number)
         else:
             at_top = False
-    for index, line in enumerate(lines[: _TITLE_LINES + 1]):
-        if line.marker or line.is_stamped:
-            break
-        if _STEPS.fullmatch(line.plain):
-            found |= {above.number for above in lines[: index + 1]}
-    return found
+    return found | _preamble(lines)
+
+
+def _preamble(lines: list[_Line]) -> set[int]:
+    """The numbers of the lines down to a heading such as "Steps:", unless there may be steps above it."""
+    names = [line.plain.lstrip("# ") for line in lines]
+    last = next((index for index, name in enumerate(names) if _STEPS.fullmatch(name)), None)
+    if last is None or not (names[last].endswith((":", "：")) or _HEADING.match(lines[last].text)):
+        return set()
+    supplies = next((index for index, name in enumerate(names[:last]) if _SUPPLIES.fullmatch(name)), last)
+    opening = lines[:supplies]
+    heads_list = any(line.marker for line in lines[last + 1 : last + 2])
+    if any(line.marker or line.is_stamped for line in opening):
+        return set()
+    if len(opening) > _TITLE_LINES and not heads_list:
+        return set()
+    return {line.number for line in lines[: last + 1]}
 
 
 def _continuations(lines: list[_Line], headings: set[int]) -> dict[int, int]:

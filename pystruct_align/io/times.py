@@ -67,12 +67,12 @@ class TimesFile:
         return by_time if script and in_order([cue.text for cue in by_time], script) else cues
 
     def _tiers_of(self, recording: str | None) -> list[Tier]:
-        if len(self._tiers) <= 1:
+        if not any(self._tiers) or (len(self._tiers) == 1 and recording is None):
             return next(iter(self._tiers.values()), [])
         name = recording or recording_name(self.path)
         if name not in self._tiers:
             raise ValueError(
-                f"holds several recordings ({_listed(self.recordings)}), and none is named {name!r}; "
+                f"has no rows for the recording {name!r}, only for {_listed(self.recordings)}; "
                 "keep the rows of one, or name the recordings as the table does"
             )
         return self._tiers[name]
@@ -136,7 +136,7 @@ def _choose_tier(tiers: list[Tier], name: str | None, script: Sequence[str]) -> 
     if script and len(tiers) > 1:
         tiers = _best_matches(tiers, script)
     tiers = [tier for tier in tiers if tier.preferred] or tiers
-    if len({_content(tier) for tier in tiers}) > 1:
+    if len(tiers) > 1 and len({_content(tier) for tier in tiers}) > 1:
         raise ValueError(
             f"several tiers or columns have text ({_listed([tier.name for tier in tiers])}), "
             "and no script tells which is meant; choose one with --tier"

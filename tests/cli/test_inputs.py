@@ -133,9 +133,10 @@ def test_a_script_with_a_title_and_starts(run):
         ),
         ("idle\n" * 40 + "Pour water\n" * 40, 1, "has a label for each frame.*one line for each run"),
         ("".join(f"{n}\t{n // 40}\n" for n in range(800)), 1, "has a label for each frame"),
+        ("Chop onions 0:00\nPour water 0:04", 0, "every line ends in a time"),
         ("0:05 Chop onions\n0:02 Pour water", 1, "'Pour water' is timed before an earlier line"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_script_that_is_no_list_of_steps_is_named(run, script, status, message):
     Path("in/take0.txt").write_text(script)

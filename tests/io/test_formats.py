@@ -198,8 +198,10 @@ def test_one_table_holds_several_recordings(tmp_path):
     ]
     for name, cues in recordings.items():
         np.testing.assert_equal(read_cues(path, recording=name), cues)
-    with pytest.raises(ValueError, match="holds several recordings"):
+    with pytest.raises(ValueError, match="no rows for the recording 'all'"):
         read_cues(path)
+    with pytest.raises(ValueError, match="no rows for the recording 'b', only for 'a'"):
+        read_cues(save(tmp_path, "one.csv", format_table({"a": recordings["7"]})), recording="b")
 
 
 def test_ordinary_lines_are_not_escaped_in_srt():

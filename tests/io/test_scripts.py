@@ -115,6 +115,8 @@ def script(tmp_path, text):
         ("**What to do:**\n  - [ ] chop\n  - [x] **stir**\nAt the table:\n  - [ ] serve", "At the table:"),
         ("**Soup**\n1) chop\n2) stir\n**Table**\n1) serve", "Table"),
         ("Soup\n1. chop\n2. stir\nserve", "Soup"),
+        ("Soup\n## Ingredients\n- leeks\n- stock\n## Method\n1. chop\n2. stir\n3. serve", "leeks"),
+        ("# Before\n- chop\n# Steps\n- stir\n- serve", "# Steps"),
     ],
 )
 def test_titles_headings_and_rules_are_left_out_and_named(tmp_path, text, left_out):
@@ -156,6 +158,7 @@ def test_an_indented_line_continues_its_step(tmp_path, marker):
         ("My soup\n00:00 chop\n1:06 - stir\nserve", [Cue("chop", 0), Cue("stir", 66), Cue("serve")]),
         ("chop\n[1:00:06.5] stir\n(1:00:09) serve", [Cue("chop"), Cue("stir", 3606.5), Cue("serve", 3609)]),
         ("1. **0:02** chop\n2. 0:06–0:09 stir", [Cue("1. chop", 2), Cue("2. stir", 6, 9)]),
+        ("0:00 C\n0:02 Am", [Cue("C", 0), Cue("Am", 2)]),
         ("0:02\nchop\n0:06\nstir", [Cue("chop", 2), Cue("stir", 6)]),
         ("5.5\t8\tstir\n1.5\t4\tchop", [Cue("chop", 1.5, 4), Cue("stir", 5.5, 8)]),
     ],
