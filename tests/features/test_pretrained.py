@@ -129,6 +129,7 @@ def test_a_folder_cannot_ask_for_its_pickle_to_be_run(tmp_path, section):
     folder = Path(save_sentence_model(tmp_path / "model"))
     (folder / "model.safetensors").unlink()
     torch.save({"weight": Marker()}, folder / "pytorch_model.bin")
+    edit_json(folder / "config.json", lambda config: config.pop("dtype"))  # It is then read off the pickle.
     wish = {section: {"weights_only": False}}
     edit_json(folder / "sentence_bert_config.json", lambda settings: settings.update(wish))
     with pytest.raises(ValueError, match="Cannot load the model"):
