@@ -1,7 +1,9 @@
 """PEP 517 backend that repackages PyStruct's last official wheel for current Python."""
 
+import argparse
 import base64
 import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -11,10 +13,21 @@ import zipfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
-VERSION = "0.3.2+align.1"
+VERSION = "0.3.2+align.2"
 NAME = f"pystruct-{VERSION}"
 OFFICIAL = "pystruct==0.3.2 --hash=sha256:1a19a27e02f60fdbd1441130e22f1c815a2d8da14acc74bdacab21808257e8cb"
+PLATFORM = "--only-binary=:all: --platform win_amd64 --python-version 3.6 --abi cp36m"
 REQUIRES = ["numpy", "scipy", "scikit-learn", "joblib", "cvxopt", "numba"]
+# pip's options that say where packages come from, apart from --no-index.
+SOURCES = [
+    "--index-url -i",
+    "--extra-index-url",
+    "--find-links -f",
+    "--trusted-host",
+    "--proxy",
+    "--cert",
+    "--client-cert",
+]
 KERNELS = {"pystruct/inference/_viterbi.py": "viterbi.py", "pystruct/models/utils.py": "utils.py"}
 
 # Two learners refit from their old weights, which mean nothing once `initialize` has rescaled the features.
@@ -36,14 +49,46 @@ EDITS = [
 ]
 
 
+def _installer():
+    """Return the arguments and the working folder of the pip that started this build.
+
+    pip passes its environment on to a backend, but not its options. Only Linux shows them.
+    """
+    process = Path("/proc", str(os.getppid()))
+    try:
+        words = [os.fsdecode(word) for word in (process / "cmdline").read_bytes().split(b"\0")]
+        folder = (process / "cwd").resolve(strict=True)
+    except OSError:
+        return [], None
+    for place, word in enumerate(words):
+        if re.search(r"(^|^-m|/)pip[\d.]*(/__main__\.py|/__pip-runner__\.py)?$", word):
+            return words[place + 1 :], folder
+    return [], None
+
+
+def _source_options(arguments):
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--no-index", action="store_true")
+    for names in map(str.split, SOURCES):
+        parser.add_argument(*names, dest=names[0], action="append", default=[])
+    given = vars(parser.parse_known_args(arguments)[0])
+    no_index = ["--no-index"] if given.pop("no_index") else []
+    return no_index + [f"{name}={value}" for name, values in given.items() for value in values]
+
+
 def _download():
-    """Return the official wheel's files. Through pip, so that the user's index settings apply."""
+    """Return the official wheel's files, from wherever the user has told pip to look."""
+    arguments, working_folder = _installer()
     with tempfile.TemporaryDirectory() as folder:
         requirements = Path(folder, "requirements.txt")
         requirements.write_text(OFFICIAL)
-        options = "--no-deps --only-binary :all: --platform win_amd64 --python-version 3.6 --abi cp36m"
-        command = [sys.executable, "-m", "pip", "download", *options.split(), "--require-hashes"]
-        subprocess.run([*command, "-r", requirements, "-d", folder], check=True)
+        command = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--require-hashes"]
+        command += [*PLATFORM.split(), *_source_options(arguments), "-r", requirements, "-d", folder]
+        if subprocess.run(command, cwd=working_folder).returncode:
+            raise SystemExit(
+                "Cannot get PyStruct's official wheel. To install offline, put it in a folder that you give "
+                f"to --find-links. This fetches it: pip download --no-deps {PLATFORM} pystruct==0.3.2"
+            )
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             return {name: wheel.read(name) for name in wheel.namelist()}
 

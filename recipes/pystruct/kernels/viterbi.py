@@ -6,9 +6,17 @@ from numba import njit
 
 def compiled(function):
     try:
-        return njit(cache=True, nogil=True)(function)
+        kernel = njit(cache=True, nogil=True)(function)
     except RuntimeError:  # no folder that numba may write to
         return njit(nogil=True)(function)
+
+    def run(*arguments):
+        try:
+            return kernel(*arguments)
+        except OSError:  # It was compiled, but could not be written to the cache, and has not run yet.
+            return kernel(*arguments)
+
+    return run
 
 
 @compiled
