@@ -1,10 +1,12 @@
 """The link to a Dask cluster, which ends in a clear error if the cluster does."""
 
+import asyncio
+import logging
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from weakref import WeakSet
 
@@ -22,7 +24,7 @@ class Connection:
         self._futures: WeakSet[Any] = WeakSet()
         self._executors: list[Executor] = []
         self._lock = threading.Lock()
-        self.is_deserted = False
+        self._is_deserted = False
 
     def submit(self, *task: Any, **options: Any) -> Any:
         future = self._client.submit(*task, **options)
@@ -50,10 +52,32 @@ class Connection:
             with suppress(Exception):
                 if self._client.nthreads():
                     last_seen = time.monotonic()
-                    self.is_deserted = False
+                    self._is_deserted = False
                 elif time.monotonic() - last_seen > _PATIENCE:
-                    self.is_deserted = True
+                    self._is_deserted = True
                     self._cancel()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Say what has become of the cluster, if that is why the block fails."""
+        distributed, address = require("distributed", "dask"), self._client.scheduler.address
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise ChildProcessError(
+                f"The Dask workers at {address} keep dying. Give them more memory, or see their logs."
+            ) from error
+        except Exception as error:
+            if self._is_deserted:
+                raise TimeoutError(
+                    f"The Dask cluster has had no worker for {_PATIENCE} s. Start one: dask worker {address}"
+                ) from None
+            is_cut_off = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            if is_cut_off or self._client.status != "running":
+                raise ConnectionError(
+                    f"Lost the Dask scheduler at {address}. See that it is running, and try again."
+                ) from error
+            raise
 
     def _cancel(self) -> None:
         with self._lock:
@@ -67,30 +91,30 @@ class Connection:
 def connect(scheduler: Any) -> Iterator[Connection]:
     """Connect to an address, or through a Client, which stays open."""
     distributed = require("distributed", "dask")
-    own = not isinstance(scheduler, distributed.Client)
-    client = distributed.Client(scheduler, set_as_default=False) if own else scheduler
-    if client.status != "running":
-        raise ConnectionError("The Dask client is not connected to a scheduler. Make a new one.")
-    address = client.scheduler.address
-    connection, stop = Connection(client), threading.Event()
-    threading.Thread(target=connection.watch, args=[stop], daemon=True).start()
-    try:
-        yield connection
-    except distributed.KilledWorker as error:
-        raise ChildProcessError(
-            f"The Dask workers at {address} keep dying on one task. Give them more memory, or see their logs."
-        ) from error
-    except Exception as error:
-        if connection.is_deserted:
-            raise TimeoutError(
-                f"The Dask cluster has had no worker for {_PATIENCE} s. Start one: dask worker {address}"
-            ) from None
-        if client.status != "running" or isinstance(error, CancelledError | distributed.comm.CommClosedError):
-            raise ConnectionError(
-                f"Lost the Dask scheduler at {address}. See that it is running, and try again."
-            ) from error
-        raise
-    finally:
-        stop.set()
-        if own:
-            client.close()
+    with _without_echoes(), ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, distributed.Client):
+            client = distributed.Client(scheduler, set_as_default=False)
+            stack.callback(client.close)
+        if client.status != "running":
+            raise ConnectionError("The Dask client is not connected to a scheduler. Make a new one.")
+        connection, stop = Connection(client), threading.Event()
+        stack.callback(stop.set)
+        threading.Thread(target=connection.watch, args=[stop], daemon=True).start()
+        with connection.explaining():
+            yield connection
+
+
+@contextmanager
+def _without_echoes() -> Iterator[None]:
+    """Keep Dask from logging tracebacks of a broken link, which :func:`connect` reports in a sentence."""
+    echoes = asyncio.CancelledError, require("distributed.comm", "dask").CommClosedError
+
+    def matters(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and isinstance(record.exc_info[1], echoes))
+
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ["distributed.client", "distributed.batched"]):
+            logger.addFilter(matters)
+            stack.callback(logger.removeFilter, matters)
+        yield

@@ -1,5 +1,6 @@
 """Clusters that grow, shrink and vanish."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -105,13 +106,15 @@ def test_a_cluster_without_workers_is_reported(impatient, work, n_workers):
 
 
 @pytest.mark.parametrize("work", [fit, extract])
-def test_a_lost_scheduler_is_reported(tmp_path, work):
+def test_a_lost_scheduler_is_reported(tmp_path, caplog, monkeypatch, work):
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     file = tmp_path / "scheduler.json"
     with started("scheduler", file, "--port", "0") as scheduler, started("worker", file, "--no-nanny"):
         with Client(scheduler_file=file, set_as_default=False) as client:
             address = client.scheduler.address
         with pytest.raises(ConnectionError, match=f"Lost the Dask scheduler at {address}"):
             without_hanging(work, address, scheduler.kill)
+    assert "distributed.client" not in [record.name for record in caplog.records if record.exc_info]
 
 
 def test_a_task_that_kills_its_workers_is_reported():
