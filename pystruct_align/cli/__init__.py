@@ -13,7 +13,6 @@ from .terminal import plain_messages, printable
 
 __all__ = ["main"]
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -51,21 +50,29 @@ _RECURSIVE = _option("-r --recursive", bool, "Search subfolders too.", is_flag=T
 
 
 def _input_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add what ``align`` and ``compare`` share: the fields of ``corpus.Inputs``."""
+    """Add what ``align`` and ``compare`` share: the fields of ``inputs.Inputs``."""
     texts = "words, labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
     options = [
-        click.argument("folder", type=_FOLDER),
-        _option("--fps", _frame_rate, "Rows a second of .npy files, such as 25 or 30000/1001.", "RATE"),
+        click.argument("path", type=_FILE_OR_FOLDER),
+        _option(
+            "--fps",
+            _frame_rate,
+            "Rows a second of .npy files, or logs without times: 25, 30000/1001.",
+            "RATE",
+        ),
         _option("--script", _FILE, "One script for all recordings."),
         _option("--times", _FILE_OR_FOLDER, "Known times: a folder with a file a recording, or one table."),
         _TIER,
         _RECURSIVE,
         _option("--text", str, f"Text features: {texts}. By default words, or labels for symbols.", "NAME"),
         _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
-        _option("--window", _seconds, "Stretch of video that a row of features describes.", "SECONDS"),
-        _option("--step", _seconds, "Time from one row of video features to the next.", "SECONDS"),
+        _option("--sound", bool, "Add the videos' sound tracks to their features.", is_flag=True),
+        _option("--window", _seconds, "Stretch of a recording that a row of features describes.", "SECONDS"),
+        _option(
+            "--step", _seconds, "Time between rows of features; by default it follows the scripts.", "SECONDS"
+        ),
         _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
-        _option("--cache", _NEW_FOLDER, "Where video features are kept between runs."),
+        _option("--cache", _NEW_FOLDER, "Where features are kept between runs."),
         _option("--background", _BACKGROUND, "Time between lines is optional by default."),
         _option("-j --jobs", click.IntRange(1), "Threads; by default, one a core.", "N"),
         _option("--scheduler", str, "Run on the Dask cluster at this address.", "ADDRESS"),
@@ -119,13 +126,15 @@ def main() -> None:
 def align(**options: Any) -> None:
     """Give every line of every script a start and an end.
 
-    FOLDER pairs each video (NAME.mp4) or feature matrix (NAME.npy, a row a frame) with NAME.txt, which
-    says in order what happens, one thing a line. Recordings that share words teach each other, so
-    align them together. Results go to OUTPUT/NAME.srt, with a page to review them, alignment.html.
+    PATH is a recording, or a folder of them: videos, sound files, sensor logs (CSV, TSV) or feature
+    matrices (.npy, a row a frame). Beside each lies NAME.txt, which says in order what happens, one
+    thing a line. Recordings that share words teach each other, so align them together. Results go to
+    OUTPUT/NAME.srt, with a page to review them, alignment.html.
 
     \b
     Examples:
       pystruct-align align videos/ -o out/
+      pystruct-align align soup.mp4 -o out/ --video model:google/siglip-base-patch16-224
       pystruct-align align features/ -o out/ --fps 30000/1001 --format json
       pystruct-align align study/ -o out/ --recursive --format eaf --format table
       pystruct-align align videos/ -o out/ --script steps.txt --allow-missing
@@ -133,8 +142,8 @@ def align(**options: Any) -> None:
       pystruct-align align new/ -o out/ --model kitchen.model
     """
     if options["model"]:
-        for name in ("text", "video", "window", "step", "background", "save_model"):
-            if options[name] is not None:
+        for name in ("text", "video", "sound", "window", "step", "background", "save_model"):
+            if options[name]:
                 raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
     if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
         raise click.UsageError("--min-duration is longer than --max-duration.")
@@ -174,7 +183,7 @@ def score(**options: Any) -> None:
 def compare(**options: Any) -> None:
     """Score every method on recordings whose times are known.
 
-    FOLDER is laid out as for align, and --times gives the truth. ChainCRF and the ordered model
+    PATH is laid out as for align, and --times gives the truth. ChainCRF and the ordered model
     need PyStruct.
 
     \b

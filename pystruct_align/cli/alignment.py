@@ -6,20 +6,17 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import io
 from ..aligner import Aligner
-from ..features import text_transformer
 from ..io import DOUBTFUL, clock
 from ..streams import NothingToLearnWarning
-from .corpus import Corpus, Inputs, naming_files
+from .advice import how_to_do_better
+from .corpus import Corpus, naming_files
+from .inputs import Inputs
 from .outputs import OutputFolder
 from .results import Result, ResultFiles
 from .terminal import Problems, count, say, warn
 
-_FEW_LINES = 500  # up to here all pairs of lines are compared; beyond, any shared word counts
-_ALIKE = 0.2  # the tf-idf cosine of lines that share a telling word; "the" alone gives about 0.1
 _LISTED = 5
 
 
@@ -42,10 +39,6 @@ def run_align(
     folder.check(
         [*files.targets(recordings), *filter(None, [save_model])], filter(None, read), overwrite, problems
     )
-    caution = None
-    if not model and all(corpus.scripts):
-        with problems.catch():
-            caution = _check_enough_to_learn(corpus)
     problems.stop_if_any()
 
     if saved and saved.frame_rate and not isclose(saved.frame_rate, corpus.frame_rate, rel_tol=0.05):
@@ -55,49 +48,23 @@ def run_align(
     aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
     aligner.set_params(**corpus.rules())
     with naming_files(recordings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # judged above
+        warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # see advice
         alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_
 
     results = [Result(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
     files.write(results)
     if save_model:
         save_model.parent.mkdir(parents=True, exist_ok=True)
-        io.save_model(save_model, aligner, text=corpus.text, video=corpus.video, frame_rate=corpus.frame_rate)
+        io.save_model(
+            save_model, aligner, text=corpus.text, video=corpus.features, frame_rate=corpus.frame_rate
+        )
         folder.adopt(save_model)
     _summarise(results)
     say(f"\nResults: {files.patterns(recordings)}\nReview:  {files.page}")
     if save_model:
         say(f"Model:   {save_model}")
-    if caution:
-        warn(caution)
-
-
-def _check_enough_to_learn(corpus: Corpus) -> str | None:
-    """Refuse scripts in which no line is like another, and return a caution if few are."""
-    untimed = np.array([not (step.timed or step.missing) for r in corpus.recordings for step in r.steps])
-    if not untimed.any():
-        return None
-    lines = [line for script in corpus.scripts for line in script]
-    if corpus.text is None:
-        _, which, repeats = np.unique(lines, return_inverse=True, return_counts=True)
-        supported = repeats[which] > 1
-    else:
-        (vectors,) = text_transformer("words").fit_transform([lines])
-        if len(lines) <= _FEW_LINES:
-            supported = ((vectors @ vectors.T).toarray() >= _ALIKE).sum(axis=1) > 1
-        else:
-            supported = vectors @ (np.bincount(vectors.indices, minlength=vectors.shape[1]) > 1) > 0
-    cure = "Add recordings whose scripts share words with these, or apply a saved model with --model."
-    if not supported[untimed].any():
-        raise ValueError(
-            f"{corpus.inputs.folder}: too little data to learn from. No line to be placed repeats another's "
-            f"telling words, so any times would be a guess. {cure}"
-        )
-    if len(corpus.recordings) == 1:
-        return f"one recording is little data to learn from, so these times may be a guess. {cure}"
-    if supported[untimed].mean() < 0.5:
-        return f"most lines are like no other, which is little to learn from: their times are a guess. {cure}"
-    return None
+    if not saved and (advice := how_to_do_better(corpus)):
+        warn(advice)
 
 
 def _summarise(results: list[Result]) -> None:
@@ -107,7 +74,7 @@ def _summarise(results: list[Result]) -> None:
     placed = sorted((row for row in rows if row[0].timed), key=lambda row: row[0].confidence)
     missing = [row for row in rows if not row[0].timed]
     doubtful = sum(cue.confidence < DOUBTFUL for cue, _ in placed)
-    kind = "video" if results[0].recording.is_video else ".npy file"
+    kind = results[0].recording.kind.noun
     say(f"Placed {count(len(placed), 'line')} in {count(len(results), kind)}; {doubtful:,} doubtful.")
     if unsure := [row for row in placed[:_LISTED] if row[0].confidence < 1]:
         say("\nLeast confident:")

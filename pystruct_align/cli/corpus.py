@@ -3,49 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fractions import Fraction
 from math import ceil, floor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from ..aligner import Rules, check_feasible
-from ..features import text_transformer, video_transformer
+from ..features import Features, RecordingTransformer, text_transformer
 from ..io import SavedModel, checksum, wording
 from ..shards import executor
 from ..streams import StreamError, check_streams
 from .arrays import check_arrays
 from .discovery import find_recordings
+from .features import choose_features
+from .inputs import Inputs
 from .recording import Recording
 from .scripts import are_symbols, check_is_not_per_frame
 from .terminal import Problems, count, note
-
-
-@dataclass
-class Inputs:
-    """The options that say what to read, and how to turn it into streams."""
-
-    folder: Path
-    fps: Fraction | None
-    script: Path | None
-    times: Path | None
-    tier: str | None
-    recursive: bool
-    text: str | None
-    video: str | None
-    window: float | None
-    step: float | None
-    device: str
-    cache: Path | None
-    background: Any
-    jobs: int | None
-    scheduler: str | None
-    min_duration: float | None = None
-    max_duration: float | None = None
-    allow_missing: bool = False
 
 
 class Corpus:
@@ -55,7 +30,7 @@ class Corpus:
         """Read and check all that is quick to, and add what is wrong to ``problems``."""
         self.inputs, self.model = inputs, model
         self.recordings = find_recordings(
-            inputs.folder,
+            inputs.path,
             inputs.fps,
             inputs.script,
             inputs.times,
@@ -66,11 +41,11 @@ class Corpus:
         self.scripts = [[wording(line) for line in recording.lines] for recording in self.recordings]
         self.background: Any = model.aligner.background if model else inputs.background or "optional"
         self.text: Any = model.text if model else None
-        self.video: Any = model.video if model else None
+        self.features: RecordingTransformer | None = None  # stays None for arrays
         with problems.catch():
             self._choose_text()
         with problems.catch():
-            self._choose_video()
+            self.features = choose_features(inputs, self.recordings, model)
         if inputs.scheduler:
             with problems.catch(), executor(scheduler=inputs.scheduler):
                 pass
@@ -82,7 +57,7 @@ class Corpus:
 
     @property
     def frame_rate(self) -> float:
-        return float(1 / self.video.step if self.video else self.inputs.fps or 1)
+        return float(1 / self.features.step if self.features else self.inputs.fps or 1)
 
     def rules(self) -> dict[str, Any]:
         """The aligner's parameters that say what a result may look like, with durations in whole frames."""
@@ -102,23 +77,32 @@ class Corpus:
         if self.text:
             items = (self.text if self.model else self.text.fit(items)).transform(items)
         originals = _originals(self.recordings)
-        if self.video:
-            videos = list(dict.fromkeys(originals))
-            paths, seconds = [video.source for video in videos], sum(video.duration for video in videos)
-            layout = "Reading videos {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-            with (
-                executor(self.inputs.jobs, self.inputs.scheduler) as pool,
-                tqdm(total=seconds, bar_format=layout, disable=None, leave=False) as bar,
-            ):
-                if not self.model:
-                    self.video.fit(paths, executor=pool)
-                found = self.video.transform(paths, pool, lambda done: bar.update(min(done, seconds - bar.n)))
-            for recording, features in zip(videos, found, strict=True):
-                recording.frames, recording.edges = features.frames, features.edges.round(6)
+        if self.features:
+            self._extract(self.features, list(dict.fromkeys(originals)))
         for recording, original in zip(self.recordings, originals, strict=True):
             recording.frames, recording.edges = original.frames, original.edges
         X = [(recording.frames, script) for recording, script in zip(self.recordings, items, strict=True)]
         return X, [recording.known_frames() for recording in self.recordings]
+
+    def evidence(self) -> list[Any] | None:
+        """After :meth:`streams`: the scores of frames against lines, if the features can read."""
+        found = [Features(recording.frames, recording.edges) for recording in self.recordings]
+        return self.features.evidence(found, self.scripts) if self.features else None
+
+    def _extract(self, transformer: RecordingTransformer, recordings: list[Recording]) -> None:
+        paths = [recording.source for recording in recordings]
+        seconds = sum(recording.duration for recording in recordings)
+        layout = f"Reading {recordings[0].kind.noun}s " + "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+        with (
+            executor(self.inputs.jobs, self.inputs.scheduler) as pool,
+            tqdm(total=seconds, bar_format=layout, disable=None, leave=False) as bar,
+        ):
+            if not self.model:
+                transformer.fit(paths, executor=pool)
+            found = transformer.transform(paths, pool, lambda done: bar.update(min(done, seconds - bar.n)))
+        for recording, features in zip(recordings, found, strict=True):
+            recording.frames = features.frames
+            recording.edges = features.edges.round(6)
 
     def _choose_text(self) -> None:
         lines = [line for script in self.scripts for line in script]
@@ -129,24 +113,15 @@ class Corpus:
         if self.text:
             self.text.check_installed()
 
-    def _choose_video(self) -> None:
-        inputs, videos = self.inputs, all(recording.is_video for recording in self.recordings)
-        if self.model and videos != bool(self.video):
-            kind = "videos" if self.video else ".npy files, with --fps"
-            raise ValueError(f"{inputs.folder}: the model was trained on {kind}. Give it the same.")
-        if not videos and (inputs.video or inputs.window or inputs.step):
-            raise ValueError(f"{inputs.folder}: .npy files take no --video, --window or --step. Drop them.")
-        if videos:
-            self.video = self.video or video_transformer(inputs.video, inputs.window, inputs.step)
-            self.video.set_params(device=inputs.device, cache=inputs.cache).check_installed()
-
     def _check(self, recording: Recording) -> None:
         """Raise now what the estimators would raise after the long work."""
-        if not (recording.duration and recording.steps) or (recording.is_video and not self.video):
+        if not (recording.duration and recording.steps) or (recording.kind.features and not self.features):
             return
-        if recording.is_video:  # an estimate, until the features are there
+        if self.features:
+            self.features.check(recording.source)
+            # An estimate, until the features are there.
             n_rows = max(1, round(recording.duration * self.frame_rate))
-            recording.edges = np.linspace(0, recording.duration, n_rows + 1)
+            recording.edges = np.linspace(recording.start, recording.end, n_rows + 1)
         n_frames, n_lines = len(recording.edges) - 1, len(recording.lines)
         if not any(step.times for step in recording.steps):
             check_is_not_per_frame(recording.lines, n_frames, recording.script)
@@ -154,11 +129,7 @@ class Corpus:
             raise ValueError(
                 f"{recording.script}: has {n_lines} lines, but {recording.source} has only "
                 f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
-                + (
-                    "lower --step."
-                    if recording.is_video
-                    else "save a row for each frame, transposing if need be."
-                )
+                + ("lower --step." if self.features else "save a row for each frame, transposing if need be.")
             )
         rules, x = Rules(**self.rules()), (np.empty((n_frames, 1)), recording.lines)
         with naming_files([recording]):

@@ -1,22 +1,32 @@
 """Finding a folder's recordings, each with its script and its known times."""
 
+import warnings
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
-from ..features import probe
-from ..io import OVERRUN, PARSERS, Cue, as_script, holds_times, match_lines, read_steps, recording_name
+from ..features import probe, probe_log, probe_sound
+from ..io import (
+    OVERRUN,
+    PARSERS,
+    Cue,
+    ReadingNote,
+    as_script,
+    holds_times,
+    match_lines,
+    read_steps,
+    recording_name,
+)
 from ..shards import NpyFile
-from .folders import Folder, natural_order, pair_names, warn_left_out
+from .folders import Folder, pair_names, warn_left_out
+from .kinds import LOG, SOUND, VIDEO, find_sources
 from .recording import Recording
 from .scripts import check_is_list
 from .terminal import Problems, note, warn
 from .times import TimesSource, find_times
 
-_VIDEOS = ".3gp .asf .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv"
-_SOURCES = {".npy", *_VIDEOS.split()}
-_NO_SUCH_RECORDING = "no video or .npy file has that name"
+_NO_SUCH_RECORDING = "no recording has that name"
 
 
 def find_recordings(
@@ -29,16 +39,20 @@ def find_recordings(
     tier: str | None = None,
     recursive: bool = False,
 ) -> list[Recording]:
-    """Pair the files and read all but the videos' pictures. What fails is added to ``problems``."""
-    folder = Folder(path, recursive)
-    recordings = _find_sources(folder, fps, problems)
-    texts = folder.by_key(folder.with_suffix({".txt"}), Problems() if script else problems)
+    """Pair the files of a folder, or those of one recording, and add what is wrong to ``problems``."""
+    only = None if path.is_dir() else path
+    folder = Folder(path.parent) if only else Folder(path, recursive)
+    sources = find_sources(folder, only, fps, problems)
+    recordings = {name: Recording(folder.name(source.path), *source) for name, source in sources.items()}
+    # The neighbours of a single recording are none of this run's business.
+    wanted = recordings if only else None
+    texts = folder.by_key(folder.with_suffix({".txt"}), Problems() if script else problems, wanted=wanted)
     for name, recording in recordings.items():
         recording.script = script or texts.get(name)
     known: dict[str, TimesSource] = {}
     if times:
         with problems.catch():
-            known = _pair_times(times, recordings, recursive, problems)
+            known = _pair_times(times, recordings, recursive, problems, alone=bool(only))
     _warn_of_unused_texts(texts, recordings, known, script)
     shared: list[Cue] = []
     if script:
@@ -46,15 +60,12 @@ def find_recordings(
             shared = _read_script(script, tier)
     for name, recording in recordings.items():
         with problems.catch():
-            if recording.is_video:
-                recording.duration = probe(recording.source).duration
-            else:
-                _open_array(recording, fps)
+            _open(recording, fps)
         with problems.catch():
             if script:
                 recording.steps = list(shared)
             elif recording.script:
-                recording.steps = _read_script(recording.script, tier, recording.duration)
+                recording.steps = _read_script(recording.script, tier, recording.end)
             elif name not in known:
                 raise ValueError(_no_script(recording))
             _check_times(recording, recording.script)
@@ -64,31 +75,6 @@ def find_recordings(
                 _read_known_times(recording, known[name], tier, float(fps or 0))
     _note_scripts_from_times([r for r in recordings.values() if r.steps and r.script == r.times])
     return list(recordings.values())
-
-
-def _find_sources(folder: Folder, fps: Fraction | None, problems: Problems) -> dict[str, Recording]:
-    arrays = folder.by_key(folder.with_suffix({".npy"}), problems)
-    # With both kinds at hand, --fps says that the arrays are meant, and videos only serve the page.
-    use_arrays = bool(arrays and fps)
-    videos = folder.by_key(folder.with_suffix(_VIDEOS.split()), Problems() if use_arrays else problems)
-    if not arrays and not videos:
-        lie_below = any(child.suffix.lower() in _SOURCES for child in folder.path.glob("*/*"))
-        cure = (
-            "Pass --recursive to search its subfolders." if lie_below else "Name the folder that holds them."
-        )
-        raise ValueError(f"{folder.path}: no videos or .npy files here. {cure}")
-    if fps and not arrays:
-        warn("--fps is not used: videos carry their own times.")
-    if not fps and (names := sorted(arrays.keys() - videos.keys())):
-        problems.add(f"{arrays[names[0]]}: .npy files need --fps, their rows a second, such as --fps 25.")
-    if use_arrays:
-        for name in sorted(videos.keys() - arrays.keys()):
-            problems.add(f"{videos[name]}: has no .npy file, unlike the others. Add one, or move it away.")
-    sources = arrays if use_arrays else arrays | videos
-    return {
-        name: Recording(folder.name(sources[name]), sources[name], videos.get(name), None, None)
-        for name in sorted(sources, key=natural_order)
-    }
 
 
 def _warn_of_unused_texts(
@@ -110,10 +96,13 @@ def _warn_of_unused_texts(
 
 
 def _pair_times(
-    place: Path, recordings: dict[str, Recording], recursive: bool, problems: Problems
+    place: Path, recordings: dict[str, Recording], recursive: bool, problems: Problems, alone: bool
 ) -> dict[str, TimesSource]:
     scripts = {recording.script.resolve() for recording in recordings.values() if recording.script}
-    found = find_times(place, recursive, problems, scripts=scripts)
+    sources = {recording.source.resolve() for recording in recordings.values()}
+    found = find_times(
+        place, recursive, problems, inputs=scripts | sources, wanted=recordings if alone else None
+    )
     pairs = pair_names(recordings, found)
     # Audacity's labels are NAME.txt too, and are read as scripts that have times.
     scripts_here = (script for script in scripts if script.is_relative_to(place.resolve()))
@@ -122,8 +111,9 @@ def _pair_times(
             f"{place}: no file of times here is named after a recording, as NAME.srt or NAME.csv, "
             "and no table names one in a column 'recording'."
         )
-    used = set(pairs.values())
-    warn_left_out([source for name, source in found.items() if name not in used], _NO_SUCH_RECORDING)
+    if not alone:
+        used = set(pairs.values())
+        warn_left_out([source for name, source in found.items() if name not in used], _NO_SUCH_RECORDING)
     return {name: found[other] for name, other in pairs.items()}
 
 
@@ -131,7 +121,7 @@ def _no_script(recording: Recording) -> str:
     source = recording.source
     message = f"{source}: has no script. Write {source.stem}.txt beside it, or use --script."
     beside = (source.with_suffix(suffix) for suffix in [*PARSERS, ".TextGrid", ".labels.txt"])
-    if times := next((path for path in beside if path.is_file()), None):
+    if times := next((path for path in beside if path.is_file() and path != source), None):
         message += f" To take the lines and times of {times.name}, pass --times {source.parent}."
     return message
 
@@ -140,6 +130,22 @@ def _read_script(path: Path, tier: str | None, duration: float = 0.0) -> list[Cu
     steps = read_steps(path, tier=tier, duration=duration)
     check_is_list(steps, path)
     return steps
+
+
+def _open(recording: Recording, fps: Fraction | None) -> None:
+    """Check a recording's file, and find where it lies in time."""
+    if recording.kind is VIDEO:
+        recording.duration = probe(recording.source).duration
+    elif recording.kind is SOUND:
+        recording.duration = probe_sound(recording.source).duration
+    elif recording.kind is LOG:
+        log = probe_log(recording.source, float(fps) if fps else None)
+        recording.start = log.start
+        recording.duration = log.duration
+        for message in log.notes:
+            warnings.warn(f"{recording.source}: {message}.", ReadingNote, stacklevel=1)
+    else:
+        _open_array(recording, fps)
 
 
 def _open_array(recording: Recording, fps: Fraction | None) -> None:
@@ -163,7 +169,7 @@ def _open_array(recording: Recording, fps: Fraction | None) -> None:
 
 def _read_known_times(recording: Recording, source: TimesSource, tier: str | None, frame_rate: float) -> None:
     lines = recording.lines
-    cues = source.cues(tier=tier, script=lines, duration=recording.duration, frame_rate=frame_rate)
+    cues = source.cues(tier=tier, script=lines, duration=recording.end, frame_rate=frame_rate)
     if not cues:
         raise ValueError(f"{source}: holds no lines. Fill it in, or move it away.")
     if not recording.script:
@@ -190,9 +196,14 @@ def _fault_in_times(recording: Recording) -> str | None:
         time = np.fmin(step.start, step.end)
         if time < latest_start:
             return f"{step.text!r} is timed before an earlier line. Put the lines and their times in order."
-        if recording.duration and time > OVERRUN * recording.duration:
+        if recording.start and time < recording.start - (OVERRUN - 1) * recording.duration:
             return (
-                f"{step.text!r} is at {time:g} s, but {recording.source} ends at {recording.duration:g} s. "
+                f"{step.text!r} is at {time:.12g} s, but {recording.source} starts at "
+                f"{recording.start:.12g} s. Give times on the log's own clock, in seconds."
+            )
+        if recording.duration and time > recording.start + OVERRUN * recording.duration:
+            return (
+                f"{step.text!r} is at {time:.12g} s, but {recording.source} ends at {recording.end:.12g} s. "
                 "Give times in seconds, or name the columns start_ms and end_ms, and check any --fps. "
                 "A spreadsheet turns a typed 1:05 into 01:05:00."
             )
@@ -207,8 +218,11 @@ def _note_scripts_from_times(recordings: list[Recording]) -> None:
     note(f"for want of a script, the lines of {recordings[0].times}{others} are taken for all that happens.")
     for recording in recordings:
         times = [time for step in recording.steps for time in step.times]
-        if all(step.timed for step in recording.steps) and max(times) < recording.duration / 2:
+        if (
+            all(step.timed for step in recording.steps)
+            and max(times) < recording.start + recording.duration / 2
+        ):
             warn(
-                f"{recording.times} ends at {max(times):g} s of {recording.duration:g} s. If more happens "
+                f"{recording.times} ends at {max(times):.12g} s of {recording.end:.12g} s. If more happens "
                 f"after that, list it all in {recording.source.stem}.txt, or it is learned as background."
             )

@@ -7,7 +7,8 @@ from typing import Any
 from ..extras import require
 from ..io import atomic_write
 from ..metrics import frame_accuracy, jaccard_score, precision_score
-from .corpus import Corpus, Inputs, naming_files
+from .corpus import Corpus, naming_files
+from .inputs import Inputs
 from .terminal import Problems, say
 
 

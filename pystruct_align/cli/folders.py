@@ -33,12 +33,18 @@ class Folder:
         return (path.parent.relative_to(self.path) / stem(path)).as_posix()
 
     def by_key(
-        self, paths: Iterable[Path], problems: Problems, stem: Callable[[Path], str] = lambda path: path.stem
+        self,
+        paths: Iterable[Path],
+        problems: Problems,
+        stem: Callable[[Path], str] = lambda path: path.stem,
+        wanted: Container[str] | None = None,
     ) -> dict[str, Path]:
-        """Some of the files, by the :func:`key` of their names."""
+        """Some of the files, by the :func:`key` of their names; only the ``wanted`` keys, if given."""
         found = defaultdict(list)
         for path in paths:
-            found[key(self.name(path, stem))].append(path)
+            name = key(self.name(path, stem))
+            if wanted is None or name in wanted:
+                found[name].append(path)
         for rivals in found.values():
             if len(rivals) > 1:
                 problems.add(

@@ -8,23 +8,26 @@ from typing import Any
 import numpy as np
 
 from ..io import Cue
+from .kinds import Kind
 
 
 @dataclass(eq=False)
 class Recording:
     name: str  # such as "soup", or "anna/soup" in a subfolder; its results are named so
-    source: Path  # the .npy file or the video that gives the frames
-    video: Path | None  # what the page plays
-    script: Path | None
-    times: Path | None
+    source: Path  # the file that gives the frames
+    kind: Kind
+    video: Path | None  # the video or the sound that the page plays
+    script: Path | None = None
+    times: Path | None = None
     steps: list[Cue] = field(default_factory=list)  # the script's lines, with what is known of them
+    start: float = 0.0  # on its own clock, on which all its times are; only a log's may be late
     duration: float = 0.0  # stays 0 if the source is unreadable
-    frames: Any = None  # a video has neither frames nor edges until its features are extracted
+    frames: Any = None  # only an array has frames and edges before the features are extracted
     edges: Any = None  # (n_frames + 1,) seconds
 
     @property
-    def is_video(self) -> bool:
-        return self.source == self.video
+    def end(self) -> float:
+        return self.start + self.duration
 
     @property
     def lines(self) -> list[str]:
@@ -61,6 +64,8 @@ class Recording:
         between = np.fmin(np.fmax(found, after), before)
         fits = (between[:, 0] < between[:, 1]) & ~np.isnan(found[:, 0])
         start, end = np.where(np.isnan(known), np.where(fits[:, None], between, found), known).T
-        end = np.where(end <= start, start + self.edges[1], end)  # a lone start just past the end
+        end = np.where(
+            end <= start, start + (self.edges[1] - self.edges[0]), end
+        )  # a lone start just past the end
         columns = start, end, alignment.confidence, np.isnan(start)
         return list(map(Cue, self.lines, *(column.tolist() for column in columns)))

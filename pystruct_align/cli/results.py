@@ -43,7 +43,7 @@ class ResultFiles:
                 self.folder.write(self._path(recording.name, format), text)
         if self.table:
             self.folder.write(self.table, format_table({recording.name: cues for recording, cues in results}))
-        sections = [(r.name, r.video, r.duration, cues) for r, cues in results]
+        sections = [(r.name, r.video, r.duration, cues, r.start) for r, cues in results]
         self.folder.write(self.page, format_page(sections, self.folder.path))
         if "chapters" in self.formats:
             self._warn_of_unfit_chapters(results)

@@ -29,11 +29,17 @@ class TimesSource:
 
 
 def find_times(
-    place: Path, recursive: bool, problems: Problems, suffix: str = "", scripts: Container[Path] = ()
+    place: Path,
+    recursive: bool,
+    problems: Problems,
+    suffix: str = "",
+    inputs: Container[Path] = (),
+    wanted: Container[str] | None = None,
 ) -> dict[str, TimesSource]:
     """The times in a folder or a file, by the keys of their recordings' names.
 
-    Of a folder's files, only those count that end in ``suffix`` and are not among the resolved ``scripts``.
+    Of a folder's files, only those count that end in ``suffix``, are not among the resolved ``inputs``
+    and, but for a table of several recordings, have one of any ``wanted`` keys.
     """
     if not place.is_dir():
         return _rows_by_recording(place) or {
@@ -41,14 +47,14 @@ def find_times(
         }
     folder = Folder(place, recursive)
     paths = [path for path in folder.with_suffix(PARSERS) if path.name.lower().endswith(suffix.lower())]
-    paths = _without_other_texts(folder, [path for path in paths if path.resolve() not in scripts])
+    paths = _without_other_texts(folder, [path for path in paths if path.resolve() not in inputs])
     if len(paths) > 1 and place / TABLE in paths and _rows_if_readable(place / TABLE):
         paths.remove(place / TABLE)  # it repeats the files beside it
     elif len(paths) == 1:
         rows = _rows_if_readable(paths[0])
         if len(rows) > 1 or (rows and paths[0].name == TABLE):
             return rows
-    found = folder.by_key(paths, problems, recording_name)
+    found = folder.by_key(paths, problems, recording_name, wanted)
     return {name: TimesSource(path, folder.name(path, recording_name)) for name, path in found.items()}
 
 

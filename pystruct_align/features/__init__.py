@@ -1,31 +1,48 @@
-"""From sentences and video files to the vectors that the estimators take."""
+"""From sentences and recordings to the vectors that the estimators take."""
 
 from .base import Transformer
 from .container import PathLike
 from .grammar import SCHEMES, ParsedWords, WordVectors
 from .images import ImageModel
+from .logs import LogStatistics
 from .motion import MotionHistograms
 from .probing import VideoInfo, probe
+from .recordings import Features, RecordingTransformer
+from .samples import SoundInfo, probe_sound
 from .sentences import SentenceModel
+from .sound import SoundSpectra
+from .tables import LogInfo, probe_log
 from .trajectories import DenseTrajectories
-from .video import VideoFeatures, VideoTransformer
+from .video import VideoTransformer
 from .words import BagOfWords
 
 __all__ = [
     "TRANSFORMERS",
     "BagOfWords",
     "DenseTrajectories",
+    "Features",
     "ImageModel",
+    "LogInfo",
+    "LogStatistics",
     "MotionHistograms",
     "ParsedWords",
+    "RecordingTransformer",
     "SentenceModel",
+    "SoundInfo",
+    "SoundSpectra",
     "VideoFeatures",
     "VideoInfo",
+    "VideoTransformer",
     "WordVectors",
     "probe",
+    "probe_log",
+    "probe_sound",
     "text_transformer",
     "video_transformer",
 ]
+
+#: Another name for :class:`Features`.
+VideoFeatures = Features
 
 #: The classes that a saved model may name.
 TRANSFORMERS: dict[str, type[Transformer]] = {
@@ -38,6 +55,8 @@ TRANSFORMERS: dict[str, type[Transformer]] = {
         MotionHistograms,
         DenseTrajectories,
         ImageModel,
+        SoundSpectra,
+        LogStatistics,
     )
 }
 

@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ..extras import require
 from .clock import without_jumps
 
 PathLike = str | os.PathLike[str]
+Kind = Literal["video", "sound"]  # Each is also the name of its extra.
 
 #: Seconds that may be missing or undecodable before a file counts as damaged.
 TOLERANCE = 1.0
 # Among so many packets of all video tracks, a track that moves has at least two.
 _FIRST_PACKETS = 1000
 _PLAYLISTS = (b"ffconcat", b"#EXTM3U")
+_NOUNS = {"video": "video", "sound": "sound file"}
+_USUAL = {"video": "MP4", "sound": "WAV"}
 
 
 class VideoFile:
@@ -40,13 +43,13 @@ class VideoFile:
         self.format = container.format.name.partition(",")[0]
         self.origin = (container.start_time or 0) / 1e6
         self.period = 1 / float(track.guessed_rate or 25)
-        self.may_jump = bool(container.format.flags & require("av.format", "video").Flags.ts_discont.value)
+        self.may_jump = clock_may_jump(container)
 
     def packets(self) -> Iterator[Any]:
         """Yield the packets of all tracks, or those of the video alone if the file ``may_jump``."""
         if not self.may_jump:
-            return _demux(self.container, list(self.container.streams))
-        packets = _demux(self.container, [self.track, *self.container.streams.audio])
+            return demux(self.container, list(self.container.streams))
+        packets = demux(self.container, [self.track, *self.container.streams.audio])
         return without_jumps(packets, self.track, self.origin, self.period)
 
     def is_video(self, packet: Any) -> bool:
@@ -72,7 +75,7 @@ class VideoFile:
 @contextmanager
 def open_video(path: PathLike) -> Iterator[VideoFile]:
     """Open a file. FFmpeg's errors, also those within the block, become a ValueError that names it."""
-    with _open_container(path) as container:
+    with open_container(path) as container:
         track = _choose_track(container, path)
         if track.codec_context is None:
             raise damaged(path, "its codec is unknown")
@@ -81,17 +84,24 @@ def open_video(path: PathLike) -> Iterator[VideoFile]:
         yield VideoFile(path, container, track)
 
 
-def damaged(path: PathLike, cause: str) -> ValueError:
-    return ValueError(f"{path}: not a readable video ({cause}). Copy it again, or convert it to MP4.")
+def clock_may_jump(container: Any) -> bool:
+    return bool(container.format.flags & require("av.format", "sound").Flags.ts_discont.value)
+
+
+def damaged(path: PathLike, cause: str, kind: Kind = "video") -> ValueError:
+    return ValueError(
+        f"{path}: not a readable {_NOUNS[kind]} ({cause}). Copy it again, or convert it to {_USUAL[kind]}."
+    )
 
 
 def without_video(path: PathLike, cause: str) -> ValueError:
-    return ValueError(f"{path}: it has no video track{cause}. For sound alone, give features as .npy.")
+    return ValueError(f"{path}: it has no video track{cause}. To align its sound, end its name in .mka.")
 
 
 @contextmanager
-def _open_container(path: PathLike) -> Iterator[Any]:
-    av = require("av", "video")
+def open_container(path: PathLike, kind: Kind = "video") -> Iterator[Any]:
+    """Open any file that FFmpeg reads. Errors, also those within the block, say that it is no such kind."""
+    av = require("av", kind)
     if not Path(path).is_file():
         raise ValueError(f"{path}: no such file.")
     # Before PyAV 19, a title that is not UTF-8 is an error unless it is ignored.
@@ -99,14 +109,14 @@ def _open_container(path: PathLike) -> Iterator[Any]:
     try:
         with open(os.fspath(path), "rb") as file:
             if not file.peek():
-                raise damaged(path, "it is empty")
+                raise damaged(path, "it is empty", kind)
             if file.peek().startswith(_PLAYLISTS):
-                raise ValueError(f"{path}: a playlist, not a video. Join its parts into one file.")
+                raise ValueError(f"{path}: a playlist, not a {_NOUNS[kind]}. Join its parts into one file.")
             # FFmpeg is handed this one file and allowed no protocol, so nothing in it can open another.
             with av.open(file, "r", container_options={"protocol_whitelist": "none"}, **options) as container:
                 yield container
     except (av.FFmpegError, OSError) as error:
-        raise damaged(path, error.strerror or str(error)) from error
+        raise damaged(path, error.strerror or str(error), kind) from error
 
 
 def _choose_track(container: Any, path: PathLike) -> Any:
@@ -118,8 +128,8 @@ def _choose_track(container: Any, path: PathLike) -> Any:
     if len(tracks) == 1:
         return tracks[0]
     # A cover is often stored as a track of one picture, with nothing to mark it.
-    with _open_container(path) as again:
-        packets = islice(_demux(again, list(again.streams.video)), _FIRST_PACKETS)
+    with open_container(path) as again:
+        packets = islice(demux(again, list(again.streams.video)), _FIRST_PACKETS)
         n_pictures = Counter(packet.stream.index for packet in packets if packet.size)
 
     def merit(track: Any) -> tuple[bool, bool, int]:
@@ -129,7 +139,7 @@ def _choose_track(container: Any, path: PathLike) -> Any:
     return max(tracks, key=merit)
 
 
-def _demux(container: Any, tracks: list[Any]) -> Iterator[Any]:
+def demux(container: Any, tracks: list[Any]) -> Iterator[Any]:
     # After the last packet, PyAV stumbles over any track that began too late for it to be listed.
     with suppress(IndexError):
         yield from container.demux(tracks)

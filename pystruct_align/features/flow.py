@@ -17,6 +17,7 @@ class Motion(NamedTuple):
     picture: Picture
     grey: np.ndarray
     flow: np.ndarray
+    seconds: float  # that the displacement takes
 
 
 def with_flow(pictures: Iterator[Picture]) -> Iterator[Motion]:
@@ -31,10 +32,12 @@ def with_flow(pictures: Iterator[Picture]) -> Iterator[Motion]:
         grey = cv2.cvtColor(picture.image, cv2.COLOR_RGB2GRAY)
         if held is None:
             flow = np.zeros((*grey.shape, 2), np.float32)
+            seconds = 1.0
         else:
             flow = estimator.calc(held.grey, grey, None)
-            yield held._replace(flow=flow)
-        held = Motion(picture, grey, flow)
+            seconds = picture.start - held.picture.start
+            yield held._replace(flow=flow, seconds=seconds)
+        held = Motion(picture, grey, flow, seconds)
     if held is not None:
         yield held
 

@@ -14,8 +14,9 @@ from ..extras import require
 from .container import PathLike
 from .decoding import Picture
 from .pretrained import Pretrained, loading_model, require_safe
+from .recordings import Features
 from .tasks import Progress
-from .video import Span, VideoFeatures, VideoTransformer
+from .video import Span, VideoTransformer
 from .weights import Weights
 
 #: From RGB images to a network's input, a tensor of shape (n_images, n_channels, height, width).
@@ -35,7 +36,7 @@ class ImageModel(Pretrained, VideoTransformer):
         A model on the hub, or a folder.
     crop : bool
         Let the model's own processor trim the picture's borders, as most do. By default it sees them.
-    window, step, device, cache
+    window, step, sound, device, cache
         As in :class:`MotionHistograms`.
     """
 
@@ -50,10 +51,11 @@ class ImageModel(Pretrained, VideoTransformer):
         crop: bool = False,
         window: float | None = None,
         step: float = 0.2,
+        sound: bool = False,
         device: str = "cpu",
         cache: PathLike | None = None,
     ) -> None:
-        super().__init__(window=window, step=step, device=device, cache=cache)
+        super().__init__(window=window, step=step, sound=sound, device=device, cache=cache)
         self.name = name
         self.crop = crop
 
@@ -68,7 +70,7 @@ class ImageModel(Pretrained, VideoTransformer):
 
     def transform(
         self, paths: Sequence[PathLike], executor: Executor | None = None, progress: Progress | None = None
-    ) -> list[VideoFeatures]:
+    ) -> list[Features]:
         # So that the cache and every worker go by the same weights, wherever they run.
         pinned = copy(self)
         pinned.weights_ = self._weights()
@@ -98,9 +100,9 @@ class ImageModel(Pretrained, VideoTransformer):
             for picture, vector in zip(batch, vectors, strict=True):
                 yield picture.start, picture.stop, vector
 
-    def _finish(self, mean: np.ndarray) -> np.ndarray:
+    def _finish(self, means: np.ndarray) -> np.ndarray:
         # Tames the heavy tails of rectified activations.
-        return np.sign(mean) * np.sqrt(np.abs(mean))
+        return np.sign(means) * np.sqrt(np.abs(means))
 
 
 def _processed(processor: Any, images: list[np.ndarray]) -> Any:

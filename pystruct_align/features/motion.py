@@ -1,13 +1,17 @@
 """The default video features: histograms of motion, edges and colour, with nothing to train or download."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from ..extras import require
+from .cuts import shots
 from .decoding import Picture
 from .flow import N_DIRECTIONS, gradient, polar, with_flow
-from .video import Span, VideoTransformer
+from .tasks import Monitor
+from .video import Span, VideoTransformer, in_blocks
+from .windows import Spans
 
 _GRID = 3
 # Speeds are in pixels a second on the small picture, sorted into octaves from the slowest that counts.
@@ -18,15 +22,18 @@ class MotionHistograms(VideoTransformer):
     """Square roots of histograms of optical flow, edges and colour, on small pictures.
 
     The camera's own motion is measured apart, so that hand-held video looks like video from a tripod.
+    Where the video has a cut, a row begins at that very frame, and no window reaches across it.
 
     Parameters
     ----------
     window : float, optional
         Seconds of video averaged into a row, centred on it. By default, two steps.
     step : float
-        Seconds from one row to the next.
+        Seconds from one row to the next. :meth:`choose_step` fits it to the videos and their scripts.
+    sound : bool
+        Add the :class:`SoundSpectra` of the video's sound track to each row.
     device : str
-        Where PyTorch runs an :class:`ImageModel`, such as "cuda" or "mps". Other features use the CPU.
+        Where PyTorch runs a pretrained model, such as "cuda" or "mps". Other features use the CPU.
     cache : path, optional
         A folder for the results. Without it they are held in memory.
     """
@@ -34,13 +41,23 @@ class MotionHistograms(VideoTransformer):
     _interval = 0.075
     _area = 160 * 120
 
+    def _spans(self, path: Path, monitor: Monitor) -> Iterator[Spans]:
+        # At a short step, every picture counts.
+        interval = min(self._interval, 0.75 * self.step)
+        pictures = self._pictures(path, monitor, interval=interval)
+        for number, shot in enumerate(shots(path, pictures, self._area)):
+            blocks = in_blocks(self._describe(shot))
+            first = next(blocks)
+            yield first._replace(cuts=first.edges[:1].tolist()) if number else first
+            yield from blocks
+
     def _describe(self, pictures: Iterator[Picture]) -> Iterator[Span]:
-        for (start, stop, image), grey, flow in with_flow(pictures):
-            velocity = flow / np.float32(max(stop - start, self._interval))
+        for (start, stop, image), grey, flow, seconds in with_flow(pictures):
+            velocity = flow / np.float32(seconds)
             yield start, stop, np.concatenate(_histograms(image, grey, velocity), dtype=np.float32)
 
-    def _finish(self, mean: np.ndarray) -> np.ndarray:
-        return np.sqrt(mean)
+    def _finish(self, means: np.ndarray) -> np.ndarray:
+        return np.sqrt(means)
 
 
 def _histograms(image: np.ndarray, grey: np.ndarray, velocity: np.ndarray) -> list[np.ndarray]:

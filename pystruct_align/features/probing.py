@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..extras import require
+from .cache import once_per_file
 from .container import TOLERANCE, PathLike, VideoFile, damaged, open_video, without_video
 from .decoding import Decoder
 
@@ -25,6 +26,7 @@ class _Ends(NamedTuple):
     longest: float
 
 
+@once_per_file
 def probe(path: PathLike) -> VideoInfo:
     """Check a video quickly, decoding only its first pictures.
 

@@ -1,6 +1,6 @@
-"""Running one task for each video, with progress and a prompt stop."""
+"""Running one task for each recording, with progress and a prompt stop."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,7 +8,6 @@ from typing import Any
 
 from ..shards import one_blas_thread
 from .container import PathLike
-from .decoding import Picture
 
 Progress = Callable[[float], object]
 
@@ -20,13 +19,11 @@ class Monitor:
         self.seconds = 0.0
         self.stopped = False
 
-    def watch(self, pictures: Iterable[Picture]) -> Iterator[Picture]:
-        """Pass pictures on, noting how far they have come, until the caller says stop."""
-        for picture in pictures:
-            if self.stopped:
-                raise CancelledError
-            self.seconds = picture.start
-            yield picture
+    def reach(self, seconds: float) -> None:
+        """Note how far the task has come, and end it if the caller says stop."""
+        if self.stopped:
+            raise CancelledError
+        self.seconds = max(self.seconds, seconds)
 
 
 def run_tasks(

@@ -41,7 +41,7 @@ class DenseTrajectories(VideoTransformer):
     ----------
     n_words : int
         The size of each channel's k-means vocabulary.
-    window, step, device, cache
+    window, step, sound, device, cache
         As in :class:`MotionHistograms`, but the default window is at least a second.
 
     Attributes
@@ -61,16 +61,17 @@ class DenseTrajectories(VideoTransformer):
         n_words: int = 500,
         window: float | None = None,
         step: float = 0.2,
+        sound: bool = False,
         device: str = "cpu",
         cache: PathLike | None = None,
     ) -> None:
-        super().__init__(window=window, step=step, device=device, cache=cache)
+        super().__init__(window=window, step=step, sound=sound, device=device, cache=cache)
         self.n_words = n_words
 
     def fit(self, paths: Sequence[PathLike], y: None = None, *, executor: Executor | None = None) -> Self:
         """Learn the vocabularies from short clips spread over a list of video files."""
         paths = paths[:: -(-len(paths) // _N_CLIPS) or 1]
-        durations = self._durations(paths)
+        durations = [extent.duration for extent in self._extents(paths)]
         key = self._key(self.n_words, [fingerprint(path) for path in paths])
         file = None if self.cache is None else Path(self.cache) / f"{key}.npy"
         if file is not None and is_cached(file):
@@ -91,7 +92,7 @@ class DenseTrajectories(VideoTransformer):
             [kmeans.fit(sample[:, channel]).cluster_centers_ for channel in _CHANNELS]
         )
         if file is not None:
-            save_rows(file, self.vocabulary_)
+            save_rows(file, [self.vocabulary_])
         return self
 
     def _sample(self, path: Path, duration: float, monitor: Monitor, *, n_clips: int) -> np.ndarray:
@@ -114,9 +115,10 @@ class DenseTrajectories(VideoTransformer):
             ]
             yield picture.start, picture.stop, np.concatenate(counts, dtype=np.float32)
 
-    def _finish(self, mean: np.ndarray) -> np.ndarray:
+    def _finish(self, means: np.ndarray) -> np.ndarray:
         # Every trajectory counts once in each channel, so the four have the same total.
-        return np.sqrt(mean * len(_CHANNELS) / (mean.sum() or 1))
+        totals = means.sum(axis=1, keepdims=True)
+        return np.sqrt(means * len(_CHANNELS) / np.where(totals, totals, 1))
 
 
 def _trajectories(pictures: Iterator[Picture]) -> Iterator[tuple[Picture, np.ndarray]]:
@@ -126,7 +128,7 @@ def _trajectories(pictures: Iterator[Picture]) -> Iterator[tuple[Picture, np.nda
     cohorts: deque[tuple[np.ndarray, np.ndarray]] = deque()
     waiting: deque[Picture] = deque()
     nothing = np.empty((0, _N_DIMS), np.float32)
-    for picture, grey, flow in with_flow(pictures):
+    for picture, grey, flow, _ in with_flow(pictures):
         waiting.append(picture)
         tracked = [paths[:, len(cohorts) - index] for index, (paths, _) in enumerate(cohorts)]
         seeds = _new_points(grey, np.concatenate([np.empty((0, 2), np.float32), *tracked]))

@@ -10,7 +10,7 @@ from .models import SavedModel, load_model, save_model
 from .page import format_page
 from .scripts import as_script, read_script, read_steps
 from .tables import format_table
-from .times import OVERRUN, TimesFile, holds_times, read_cues
+from .times import OVERRUN, TimesFile, holds_times, is_table_of_times, read_cues
 
 __all__ = [
     "DOUBTFUL",
@@ -30,6 +30,7 @@ __all__ = [
     "format_page",
     "format_table",
     "holds_times",
+    "is_table_of_times",
     "load_model",
     "match_lines",
     "read_cues",

@@ -12,6 +12,7 @@ from typing import BinaryIO
 import webencodings
 
 MAX_TEXT_BYTES = 20_000_000
+_HEAD_BYTES = 1 << 16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
@@ -33,6 +34,13 @@ def read_text(path: Path) -> str:
             "Remove it, or save the file as plain UTF-8 text."
         )
     return text
+
+
+def read_head(path: Path) -> str:
+    """Return the first lines of a file that may be large, or no text at all."""
+    with open(path, "rb") as file:
+        text, _ = webencodings.decode(file.read(_HEAD_BYTES), "utf-8")
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def checksum(path: Path) -> str:

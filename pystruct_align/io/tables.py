@@ -16,6 +16,7 @@ from .tiers import Tier, Unit
 
 _MAX_TITLE_ROWS = 50
 _FREQUENCIES = "\\"  # opens the row that Audacity puts under a label with a range of frequencies
+_MEASUREMENT = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _WHISPER_HEADER = ["start", "end", "text"]
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first. Lines that already
 # start with apostrophes get one more, so that reading can always take one away.
@@ -54,6 +55,24 @@ def is_table(text: str) -> bool:
     share = _share_of_timed_rows(lines, layout)
     is_plainly_headed = bool(columns.texts) and not layout.headless
     return (share > 0 or bool(columns.missing)) if is_plainly_headed else share > 0.5
+
+
+def lists_events(text: str) -> bool:
+    """Whether a table's rows are things that happen. Those of a sensor log have a time and measurements."""
+    lines = text.split("\n", 2 * _MAX_TITLE_ROWS)[: 2 * _MAX_TITLE_ROWS]
+    layout = _find_layout(lines)
+    if layout is None:
+        return False
+    rows = [row for line in lines[layout.first :] if any(row := split_line(line, layout.delimiter))]
+    if layout.headless:
+        return not all(_MEASUREMENT.fullmatch(row[-1]) for row in rows)
+    columns = name_columns(layout.header)
+    if columns.end or (columns.texts and (columns.missing or columns.recording)):
+        return True
+    others = [layout.header.index(name) for name in columns.others]
+    is_measured = any(_MEASUREMENT.fullmatch(row[at]) for row in rows for at in others if at < len(row))
+    has_text = bool(columns.texts or columns.others)
+    return bool(rows) and has_text and not is_measured
 
 
 def parse_table(text: str) -> list[Tier]:

@@ -8,10 +8,11 @@ from pathlib import Path
 from statistics import median_low
 
 from .cues import Cue, ReadingNote
-from .files import read_text
+from .files import read_head, read_text
 from .formats import PARSERS, export_parser, recording_name
 from .labels import is_chapters
 from .matching import in_order, loose
+from .tables import lists_events
 from .tiers import Entry, Tier, Unit, in_time_order
 
 OVERRUN = 1.1  # a tenth past a recording's end is a sloppy time stamp; more is another recording or unit
@@ -121,6 +122,11 @@ def holds_times(path: Path) -> bool:
     """Whether a ``.txt`` file is meant as a file of times."""
     text = read_text(path)
     return bool(export_parser(text)) or is_chapters(text)
+
+
+def is_table_of_times(path: Path) -> bool:
+    """Whether a CSV or TSV file, of any size, says when lines happen. If not, it may be a sensor log."""
+    return lists_events(read_head(path))
 
 
 def _choose_tier(tiers: list[Tier], name: str | None, script: Sequence[str]) -> Tier:
