@@ -64,8 +64,7 @@ class Recording:
         between = np.fmin(np.fmax(found, after), before)
         fits = (between[:, 0] < between[:, 1]) & ~np.isnan(found[:, 0])
         start, end = np.where(np.isnan(known), np.where(fits[:, None], between, found), known).T
-        end = np.where(
-            end <= start, start + (self.edges[1] - self.edges[0]), end
-        )  # a lone start just past the end
+        step = self.edges[1] - self.edges[0]
+        end = np.where(end <= start, start + step, end)  # a lone start just past the end
         columns = start, end, alignment.confidence, np.isnan(start)
         return list(map(Cue, self.lines, *(column.tolist() for column in columns)))

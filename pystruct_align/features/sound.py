@@ -115,14 +115,9 @@ class _Analysis:
 def _frames(pieces: Iterator[np.ndarray], length: int, hop: int) -> Iterator[np.ndarray]:
     """Yield blocks of frames centred on successive hops, with ``_SLOPE_HOPS`` more at each end."""
     margin = (length - hop) // 2 + _SLOPE_HOPS * hop
-    held = None
+    held = np.pad(next(pieces), (margin, 0), "reflect")
     for piece in chain(pieces, [None]):
-        if held is None:
-            held = np.pad(piece, (margin, 0), "reflect")
-        elif piece is None:
-            held = np.pad(held, (0, margin + hop), "reflect")
-        else:
-            held = np.concatenate([held, piece])
+        held = np.pad(held, (0, margin + hop), "reflect") if piece is None else np.concatenate([held, piece])
         n_hops = (len(held) - length) // hop + 1 - 2 * _SLOPE_HOPS
         if n_hops > 0:
             yield sliding_window_view(held, length)[::hop]

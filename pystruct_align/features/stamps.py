@@ -15,18 +15,8 @@ _PER_SECOND = {
     **dict.fromkeys(["min", "minutes"], 1 / 60),
     "hours": 1 / 3600,
 }
-_TIME_WORDS = {
-    "time",
-    "timestamp",
-    "timestamps",
-    "stamp",
-    "ts",
-    "date",
-    "datetime",
-    "elapsed",
-    "epoch",
-    "unix",
-}
+_TIME_WORDS = {"time", "timestamp", "timestamps", "ts", "date", "datetime", "elapsed", "epoch", "unix"}
+_PLAIN_WORDS = {"t", *_TIME_WORDS, *_PER_SECOND}
 _UNITS_ALONE = {"sec", "secs", "seconds", "ms", "millis", "milliseconds", "micros", "microseconds", "nanos"}
 _UNIT_AT_END = re.compile(r"[(\[]m?s[)\]]$")
 _UNITS = (1.0, 1e3, 1e6, 1e9)
@@ -45,19 +35,14 @@ def time_columns(names: Sequence[str], first_row: Sequence[str]) -> list[str]:
     cells = dict(zip(names, first_row, strict=True))
     dated = [name for name in names if re.fullmatch(r"\d+[-/.]\d+[-/.]\d+", cells[name])]
     clocked = [name for name in names if re.match(r"(?:\d.*)?\d:\d\d", cells[name])]
-    # Beyond the first column, T is a temperature.
-    named = [
-        name
-        for name in names
-        if names_time(name) and (name[0] != "T" or _words(name)[0] != "t" or name == names[0])
-    ]
-    named = [name for name in named if name not in dated and re.search(r"\d|^$", cells[name])]
-    named.sort(key=lambda name: not set(_words(name)) <= {"t", *_TIME_WORDS, *_PER_SECOND})
+    temperatures = [name for name in names[1:] if re.match(r"T(?![^\W_])", name)]
+    named = [name for name in names if names_time(name) and name not in dated + temperatures]
+    named = [name for name in named if re.search(r"\d|^$", cells[name])]
+    named.sort(key=lambda name: not set(_words(name)) <= _PLAIN_WORDS)  # "time" before "lap time"
     found = [*named, *clocked, *dated, *filter(_UNIT_AT_END.search, names[:1])][:1]
-    is_time_of_day = (
-        bool(found) and found[0] in clocked and not re.search(r"\d[-/.]\d+[-/.]\d", cells[found[0]])
-    )
-    return dated[:1] + found if is_time_of_day else found
+    if found and _CLOCK.match(cells[found[0]]):
+        return dated[:1] + found
+    return found
 
 
 def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.ndarray:
@@ -80,7 +65,7 @@ def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.nda
 
 
 def written_seconds(cells: Any) -> tuple[np.ndarray, bool]:
-    """The seconds of a pandas series of clock times or of dates, NaN where unreadable, and if they are dates."""
+    """The seconds of a pandas series of clock times or dates, NaN where unreadable, and if it has dates."""
     import pandas as pd
 
     cells = cells.str.strip().str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)

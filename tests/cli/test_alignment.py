@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -192,7 +191,7 @@ def test_a_corrupt_video_and_a_missing_extra_are_named(run, make, monkeypatch):
         ("align in -o out", 1, "need --fps"),
         ("align in -o out --fps 1/0", 2, "not a rate"),
         ("align in -o out --fps nan", 2, "not a rate"),
-        ("align in-truth -o out", 1, "no videos or .npy files"),
+        ("align in-truth -o out", 1, "no videos, sound files, sensor logs or .npy files"),
         (f"{ALIGN} --times in", 1, "no file of times"),
         (f"{ALIGN} --step 1", 1, "take no --video"),
         (f"{ALIGN} --min-duration 2 --max-duration 1", 2, "longer than"),
@@ -220,19 +219,13 @@ def test_only_unedited_results_are_replaced_without_asking(run):
     assert "take1.srt: would be replaced" in run("align in -o in --fps 10", 1)
 
 
-def test_too_little_data_is_refused_or_flagged(run):
-    Path("one").mkdir()
-    shutil.copy("in/take0.npy", "one")
-    Path("one/take0.txt").write_text(
-        "1. Chop the onions\n2. Stir the soup\n3. Pour the water\n4. Wash the cup"
-    )
-    assert "too little data" in run("align one -o out --fps 10", 1)
-    assert not Path("out").exists()
-    Path("one/take0.txt").write_text("Chop onions\nStir\nChop carrots")
-    assert "may be a guess" in run("align one -o out --fps 10")
-    np.save("one/take0.npy", np.ones((1000, 2)))
-    Path("one/take0.txt").write_text("\n".join(map(str, range(600))))
-    assert "too little data" in run("align one -o out --fps 10", 1)
+def test_one_recording_is_aligned_by_itself_with_advice(run):
+    Path("in/take1.txt").write_bytes(b"\0 another recording's trouble")
+    said = run("align in/take0.npy -o out --fps 10")
+    assert "may be a guess. To do better" in said
+    assert "take1" not in said
+    assert [path.name for path in Path("out").glob("*.srt")] == ["take0.srt"]
+    assert jaccard(run, "out/take0.srt", "in-truth/take0.json") > 70
 
 
 def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):

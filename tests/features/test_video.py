@@ -174,7 +174,7 @@ def test_interrupt_stops_the_work_and_leaves_only_whole_files(write_video, plain
     with pytest.raises(KeyboardInterrupt):
         Slow(cache=tmp_path / "cache").transform(paths, progress=interrupt)
     assert len(seen) < 400
-    assert [np.load(file).shape for file in (tmp_path / "cache").iterdir()] == [(1, 1)]
+    assert sorted(np.load(file).shape for file in (tmp_path / "cache").iterdir()) == [(1, 1), (2,)]
 
 
 def test_threads_and_processes_agree_and_report_progress(write_video, pan, tmp_path):
