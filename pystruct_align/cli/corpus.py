@@ -90,6 +90,7 @@ class Corpus:
         return self.features.evidence(found, self.scripts) if self.features else None
 
     def _extract(self, transformer: RecordingTransformer, recordings: list[Recording]) -> None:
+        transformer.check_installed()  # Only now, since it may be a long download.
         paths = [recording.source for recording in recordings]
         seconds = sum(recording.duration for recording in recordings)
         layout = f"Reading {recordings[0].kind.noun}s " + "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

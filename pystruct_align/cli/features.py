@@ -22,7 +22,6 @@ def choose_features(
         transformer.set_params(device=inputs.device)
     if kind is LOG:  # The rate is these files', whatever a model was trained on.
         transformer.set_params(fps=float(inputs.fps) if inputs.fps else None)
-    transformer.check_installed()
     readable = [recording for recording in recordings if recording.duration and recording.steps]
     if readable and not model:
         paths = [recording.source for recording in readable]

@@ -84,18 +84,21 @@ def plain_messages() -> Iterator[None]:
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
     """Show warnings as sentences. A large corpus may have a note for each file, so those are cut short."""
+    from ..features import DownloadNote
     from ..io import ReadingNote
 
     n_notes = 0
 
     def show(message: object, category: type[Warning], *_: object, **__: object) -> None:
         nonlocal n_notes
-        if not issubclass(category, ReadingNote):
-            warn(message)
-            return
-        n_notes += 1
-        if n_notes <= _MAX_NOTES:
+        if issubclass(category, DownloadNote):
             note(message)
+        elif issubclass(category, ReadingNote):
+            n_notes += 1
+            if n_notes <= _MAX_NOTES:
+                note(message)
+        else:
+            warn(message)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", ReadingNote)

@@ -4,8 +4,10 @@ from .base import Transformer
 from .container import PathLike
 from .grammar import SCHEMES, ParsedWords, WordVectors
 from .images import ImageModel
+from .imagetext import ImageTextModel, pretrained_video
 from .logs import LogStatistics
 from .motion import MotionHistograms
+from .pretrained import DownloadNote
 from .probing import VideoInfo, probe
 from .recordings import Features, RecordingTransformer
 from .samples import SoundInfo, probe_sound
@@ -20,8 +22,10 @@ __all__ = [
     "TRANSFORMERS",
     "BagOfWords",
     "DenseTrajectories",
+    "DownloadNote",
     "Features",
     "ImageModel",
+    "ImageTextModel",
     "LogInfo",
     "LogStatistics",
     "MotionHistograms",
@@ -55,6 +59,7 @@ TRANSFORMERS: dict[str, type[Transformer]] = {
         MotionHistograms,
         DenseTrajectories,
         ImageModel,
+        ImageTextModel,
         SoundSpectra,
         LogStatistics,
     )
@@ -96,7 +101,8 @@ def video_transformer(
     Parameters
     ----------
     name : str, optional
-        "motion" (the default), "trajectories" or "model:NAME".
+        "motion" (the default), "trajectories" or "model:NAME". The last gives an :class:`ImageTextModel` if
+        the model reads text too, and otherwise an :class:`ImageModel`.
     window, step, device, cache
         As in :class:`MotionHistograms`. None takes the default.
     """
@@ -107,7 +113,7 @@ def video_transformer(
     elif kind == "trajectories" and argument is None:
         transformer = DenseTrajectories()
     elif kind == "model" and argument:
-        transformer = ImageModel(argument)
+        transformer = pretrained_video(argument)
     else:
         raise ValueError(f"Unknown video features {name!r}. Choose motion, trajectories or model:NAME.")
     transformer.set_params(

@@ -43,10 +43,19 @@ def find_layout(path: PathLike) -> Layout:
     separator = next((separator for separator in _SEPARATORS if _separates(lines, separator)), "\t")
     rows = [_cells(line, separator) for line in lines]
     header, first = _header_and_first_row(rows)
-    names = _names(header, rows[first:], first)
+    names = _names(header or [""] * len(rows[first]))
+    if any(rows[first][len(names) :]):
+        raise too_many_cells(first + 1)
     layout = Layout(encoding.codec_info.name, separator, _decimal_mark(rows[first:]), names, first)
     _check_last_line(path, layout)
     return layout
+
+
+def too_many_cells(line: int) -> ValueError:
+    return ValueError(
+        f"line {line} has more cells than the header or the first row; mend it, "
+        "or if commas are decimal marks, separate the cells with semicolons"
+    )
 
 
 def _lines(text: str) -> list[str]:
@@ -77,39 +86,36 @@ def _header_and_first_row(rows: list[list[str]]) -> tuple[list[str], int]:
     later = [_valued(rows[index]) for index in valued[len(valued) // 2 :]]
     numeric = set().union(*later)
     fewest = min(map(len, later))
+    n_words = [_count_words(row, numeric) for row in rows]
 
-    def n_words(index: int) -> int:
-        """In the columns that hold values further down."""
+    def is_body(index: int) -> bool:
         row = rows[index]
-        return sum(
-            row[column].lower() not in MISSING for column in numeric - _valued(row) if column < len(row)
-        )
+        return not n_words[index] or (n_words[index] < len(_valued(row)) and not any(map(names_time, row)))
 
-    body = [index for index in valued if not n_words(index)] or valued
-    full = [index for index in body if len(_valued(rows[index])) >= fewest] or body
-    under_way = next(
-        (i for i, last in zip(full, full[_RUN - 1 :], strict=False) if last - i < _RUN), full[-1]
-    )
-    headings = [index for index in range(under_way) if n_words(index) and len(rows[index]) > max(numeric)]
+    body = list(filter(is_body, valued)) or valued
+    full = [index for index in body if len(_valued(rows[index])) + n_words[index] >= fewest] or body
+    under_way = next((index for index in full if set(range(index, index + _RUN)) <= set(full)), full[-1])
+    above = [index for index in range(under_way) if n_words[index] and index not in body]
+    # A title of one cell heads a table of one column, and no other.
+    headings = [index for index in above if len(rows[index]) > 1 or numeric == {0}]
     if not headings:
-        return [], next(index for index in body if len(rows[index]) > max(numeric) or index in full)
-    header = max(headings, key=lambda index: (n_words(index), any(map(names_time, rows[index])), index))
+        return [], full[0]
+    header = max(headings, key=lambda index: (n_words[index], any(map(names_time, rows[index])), index))
     return rows[header], next(index for index in body if index > header)
 
 
-def _names(header: list[str], rows: list[list[str]], first: int) -> list[str]:
-    if header and any(rows[0][len(header) :]):
-        raise ValueError(
-            f"line {first + 1} has more cells than the header; name every column, "
-            "and if commas are decimal marks, separate the cells with semicolons"
-        )
-    width = max(len(header), *map(len, rows))
+def _count_words(row: list[str], columns: set[int]) -> int:
+    cells = [cell for column, cell in enumerate(row) if column in columns]
+    return sum(cell.lower() not in MISSING and not _VALUE.fullmatch(cell) for cell in cells)
+
+
+def _names(header: list[str]) -> list[str]:
     names = []
     uses: Counter[str] = Counter()
-    for number, cell in enumerate(header + [""] * (width - len(header)), 1):
+    for number, cell in enumerate(header, 1):
         name = cell or f"column {number}"
-        names.append(f"{name} ({uses[name.casefold()] + 1})" if uses[name.casefold()] else name)
         uses[name.casefold()] += 1
+        names.append(name if uses[name.casefold()] == 1 else f"{name} ({uses[name.casefold()]})")
     return names
 
 

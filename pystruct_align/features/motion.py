@@ -16,6 +16,9 @@ from .windows import Spans
 _GRID = 3
 # Speeds are in pixels a second on the small picture, sorted into octaves from the slowest that counts.
 _SLOWEST, _N_OCTAVES, _BRISK = 4, 6, 32
+_N_ORIENTATIONS = N_DIRECTIONS // 2
+#: The last so many columns say how a picture looks, and not how it moves: its edges, hues and colours.
+N_LOOKS = _GRID**2 * _N_ORIENTATIONS + N_DIRECTIONS + _GRID**2 * 3
 
 
 class MotionHistograms(VideoTransformer):
@@ -81,7 +84,6 @@ def _histograms(image: np.ndarray, grey: np.ndarray, velocity: np.ndarray) -> li
     # Hues are taken against the picture's typical colour, which discounts the lighting.
     _, red, blue = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
     saturation, hue = polar(red - _typical(red), blue - _typical(blue))
-    n_orientations = N_DIRECTIONS // 2
     return [
         histogram(octave * N_DIRECTIONS + heading, _N_OCTAVES * N_DIRECTIONS, moving),
         *(histogram(direction, N_DIRECTIONS, change) / _BRISK for change, direction in boundaries),
@@ -89,7 +91,7 @@ def _histograms(image: np.ndarray, grey: np.ndarray, velocity: np.ndarray) -> li
         histogram(edge, N_DIRECTIONS, activity),
         histogram(hue, N_DIRECTIONS, activity * saturation) / 64,
         np.maximum([*camera, *-camera], 0) / 10_000,
-        histogram(cell * n_orientations + edge % n_orientations, _GRID**2 * n_orientations, contrast),
+        histogram(cell * _N_ORIENTATIONS + edge % _N_ORIENTATIONS, _GRID**2 * _N_ORIENTATIONS, contrast),
         histogram(hue, N_DIRECTIONS, saturation) / 255,
         cv2.resize(image.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA).ravel() / 2550,
     ]

@@ -1,17 +1,23 @@
 """What features from Hugging Face models share: keeping to one set of weights, and loading them safely."""
 
 import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 from ..extras import require
 from .base import Transformer
-from .weights import Weights, find_weights, weights_from_state
+from .weights import HubWeights, Weights, find_weights, weights_from_state
 
 # Earlier releases can be made to run a model's own code, whatever ``trust_remote_code`` says.
 _FIRST_SAFE = {"sentence_transformers": (6, 0), "transformers": (5, 5), "torch": (2, 6)}
+_WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+
+
+class DownloadNote(UserWarning):
+    """Says which pretrained model is about to be downloaded, how large it is and where it goes."""
 
 
 class Pretrained(Transformer):
@@ -49,6 +55,29 @@ class Pretrained(Transformer):
     def _current_weights(self) -> Weights:
         with loading_model(self.name):
             return find_weights(os.fspath(self.name), self._extra, self._publisher)
+
+
+def announce_download(weights: Weights, extra: str) -> None:
+    """Say what loading these weights is about to download, if anything."""
+    if not isinstance(weights, HubWeights):
+        return
+    hub = require("huggingface_hub", extra)
+    repository, revision = weights.source
+    if any(
+        isinstance(hub.try_to_load_from_cache(repository, f, revision=revision), str) for f in _WEIGHT_FILES
+    ):
+        return
+    size = ""
+    with suppress(Exception):  # Weights in other files have no size here, and the download says what fails.
+        n_bytes = hub.get_hf_file_metadata(
+            hub.hf_hub_url(repository, _WEIGHT_FILES[0], revision=revision)
+        ).size
+        size = f" ({n_bytes / 1e6:,.0f} MB)"
+    warnings.warn(
+        f"downloading {repository}{size} from the Hugging Face hub to {hub.constants.HF_HUB_CACHE}, once.",
+        DownloadNote,
+        stacklevel=2,
+    )
 
 
 def require_safe(module: str, extra: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .pretrained import Pretrained, loading_model, require_safe
+from .pretrained import Pretrained, announce_download, loading_model, require_safe
 from .weights import Weights
 from .words import Scripts, all_lines, split_by_script
 
@@ -52,6 +52,7 @@ def _load(weights: Weights) -> Any:
     name, revision = weights.source
     # Spelled out, since the model's own settings could otherwise ask for pickles, or for code from the hub.
     no_code = {"weights_only": True, "allow_all_kernels": False}
+    announce_download(weights, "sentences")
     with loading_model(weights.name):
         return library.SentenceTransformer(
             name, revision=revision, trust_remote_code=False, model_kwargs=no_code

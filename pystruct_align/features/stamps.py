@@ -21,6 +21,7 @@ _UNITS_ALONE = {"sec", "secs", "seconds", "ms", "millis", "milliseconds", "micro
 _UNIT_AT_END = re.compile(r"[(\[]m?s[)\]]$")
 _UNITS = (1.0, 1e3, 1e6, 1e9)
 _UNIX_SECONDS = (6e8, 4e9)  # the years from 1989 to 2096
+_SPREADSHEET_DAYS = (32_000, 72_000)  # the same years
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?")
 _DAY = 86_400
 
@@ -53,6 +54,11 @@ def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.nda
         if _UNIX_SECONDS[0] < numbers[0] / unit < _UNIX_SECONDS[1]:
             return numbers / unit
     step = (numbers[-1] - numbers[0]) / (len(numbers) - 1)
+    if _SPREADSHEET_DAYS[0] < numbers[0] < _SPREADSHEET_DAYS[1] and step < 1e-3:
+        raise ValueError(
+            f"the column {name!r} seems to count days, as a spreadsheet does; "
+            "format it as dates with seconds, or if it is in seconds, name it time_s"
+        )
     if fps and step > 0:
         # The last is a column that counts the rows.
         return numbers / min([*_UNITS, fps], key=lambda unit: abs(np.log(step / unit * fps)))

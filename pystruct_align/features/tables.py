@@ -1,6 +1,5 @@
 """Reading a sensor log: a CSV or TSV table with a row for each sample."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .cache import once_per_file
 from .container import PathLike
-from .layout import MISSING, Layout, find_layout
+from .layout import MISSING, Layout, find_layout, too_many_cells
 from .stamps import counted_seconds, spread_ties, time_columns, written_seconds
 
 _CELLS_AT_A_TIME = 1_000_000
@@ -17,6 +16,9 @@ _LEAST_ROWS = 2
 GAP = 5
 # A column that follows the clock as closely as this would tell the aligner the time, and nothing else.
 _COUNTER_CORRELATION = 0.9999
+# As accounts write them: 1,234.5 or (0.5) or 0.5-.
+_DRESSED_NUMBER = r"[-+(]?\d+(?:[.,' \s]\d{3})*(?:[.,]\d+)?[-)]?"
+_SURPLUS = ""  # No column of a layout has this name.
 _MISSING = [spelling for word in MISSING for spelling in (word, word.upper(), word.title())] + ["NaN"]
 
 
@@ -85,39 +87,61 @@ def _read(path: PathLike, fps: float | None) -> Log:
     import pandas as pd
 
     layout = find_layout(path)
-    first = next(_chunks(path, layout, layout.names, n_rows=1))
+    first = next(_chunks(path, layout, as_text=layout.names, n_rows=1))
     clock = time_columns(layout.names, first.fillna("").iloc[0].str.strip())
     if not (clock or fps):
         raise ValueError("no column holds times; name one time, or give the rows a second with --fps")
-    measured = [name for name in layout.names if name not in clock]
     stamps = []
-    parts = []
-    words: dict[str, tuple[int, str]] = {}
-    n_words = dict.fromkeys(measured, 0)
-    for chunk in _chunks(path, layout, clock):
+    columns = {name: _Column(name, layout) for name in layout.names if name not in clock}
+    for chunk in _chunks(path, layout, as_text=clock):
         stamps.append(chunk[clock])
-        parts.append(pd.DataFrame({name: _numbers(chunk[name], layout) for name in measured}, chunk.index))
-        for name in measured:
-            unread = chunk[name][chunk[name].notna() & parts[-1][name].isna()].astype(str)
-            n_words[name] += len(unread)
-            for line, cell in unread[unread.str.fullmatch(r"[-+]?\d[\d.,' \xa0]*")].head(1).items():
-                words.setdefault(name, (line, cell))
-    table = pd.concat(parts)
-    parts.clear()
+        for name, column in columns.items():
+            column.add(chunk[name])
+    table = pd.concat(stamps)
     notes: list[str] = []
-    if clock:
-        times = _times(pd.concat(stamps), layout, fps, notes)
-    else:
-        times = pd.Series(np.arange(len(table)) / (fps or 1), table.index)
+    times = (
+        _times(table, layout, fps, notes) if clock else pd.Series(np.arange(len(table)), table.index) / fps
+    )
     if len(times) < _LEAST_ROWS:
         raise ValueError("the log has only one row")
-    kept = table.index.isin(times.index)
-    columns = {name: table.pop(name).to_numpy()[kept] for name in measured}
-    texts = [name for name in measured if n_words[name] > np.isfinite(columns[name]).sum()]
-    for name, (line, cell) in words.items():
-        if name not in texts or not re.search(r"\..*\.", cell):
-            raise ValueError(f"line {line}: cannot read {cell!r} in the column {name!r}; write plain numbers")
-    return _measurements(Log(times.to_numpy(), columns, notes), texts)
+    has_time = table.index.isin(times.index)
+    texts = [name for name, column in columns.items() if column.is_text]
+    numbers = {name: columns.pop(name).numbers()[has_time] for name in list(columns) if name not in texts}
+    return _measurements(Log(times.to_numpy(), numbers, notes), texts)
+
+
+class _Column:
+    """Gathers a column as numbers. A stray word, such as "error", is an empty cell."""
+
+    def __init__(self, name: str, layout: Layout) -> None:
+        self._name = name
+        self._layout = layout
+        self._parts: list[np.ndarray] = []
+        self._n_numbers = 0
+        self._n_words = 0
+        self._fault: str | None = None
+
+    def add(self, cells: Any) -> None:
+        numbers = _numbers(cells, self._layout)
+        unread = cells[cells.notna() & numbers.isna()].astype(str)
+        garbled = unread[unread.str.fullmatch(_DRESSED_NUMBER)]
+        if len(garbled) and not self._fault:
+            self._fault = f"line {garbled.index[0]}: cannot read {garbled.iloc[0]!r}"
+        self._parts.append(numbers.to_numpy())
+        self._n_numbers += numbers.count() + len(garbled)
+        self._n_words += len(unread) - len(garbled)
+
+    @property
+    def is_text(self) -> bool:
+        return self._n_words > self._n_numbers
+
+    def numbers(self) -> np.ndarray:
+        if self._fault:
+            raise ValueError(
+                f"{self._fault} in the column {self._name!r}; "
+                "write plain numbers such as -1234.5, with one kind of decimal mark"
+            )
+        return np.concatenate(self._parts)
 
 
 def _chunks(path: PathLike, layout: Layout, as_text: list[str], n_rows: int | None = None) -> Iterator[Any]:
@@ -132,7 +156,7 @@ def _chunks(path: PathLike, layout: Layout, as_text: list[str], n_rows: int | No
         encoding_errors="replace",
         skiprows=layout.n_skipped,
         header=None,
-        names=layout.names,
+        names=[*layout.names, _SURPLUS],
         index_col=False,
         dtype=dict.fromkeys(as_text, object),
         na_values=_MISSING,
@@ -145,6 +169,8 @@ def _chunks(path: PathLike, layout: Layout, as_text: list[str], n_rows: int | No
         try:
             for chunk in reader:
                 chunk.index += layout.n_skipped + 1
+                if line := chunk.pop(_SURPLUS).first_valid_index():
+                    raise too_many_cells(line)
                 yield chunk.dropna(how="all")
         except pd.errors.ParserError as error:
             cause = str(error).rpartition("error: ")[2].strip()
@@ -202,8 +228,8 @@ def _check_rising(seconds: np.ndarray, cells: Any) -> None:
 
 
 def _measurements(log: Log, texts: list[str]) -> Log:
-    """The log without its columns of text, its counters and its empty columns."""
-    numeric = {name: own for name, own in log.columns.items() if name not in texts and np.isfinite(own).any()}
+    """The log without its counters and its empty columns, and with notes on those and on the ``texts``."""
+    numeric = {name: own for name, own in log.columns.items() if np.isfinite(own).any()}
     counters = [name for name, own in numeric.items() if _is_counter(own, log.times)]
     notes = [
         f"left out the column{'s' * (len(names) > 1)} {', '.join(map(repr, names))}: {reason}"

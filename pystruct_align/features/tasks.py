@@ -16,14 +16,24 @@ class Monitor:
     """The link between a task and its caller. On another process, the task has an unwatched copy."""
 
     def __init__(self) -> None:
-        self.seconds = 0.0
         self.stopped = False
+        self.n_passes = 1  # over the recording
+        self._before = 0.0
+        self._reached = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return (self._before + self._reached) / self.n_passes
+
+    def start_again(self) -> None:
+        self._before += self._reached
+        self._reached = 0.0
 
     def reach(self, seconds: float) -> None:
         """Note how far the task has come, and end it if the caller says stop."""
         if self.stopped:
             raise CancelledError
-        self.seconds = max(self.seconds, seconds)
+        self._reached = max(self._reached, seconds)
 
 
 def run_tasks(

@@ -1,7 +1,6 @@
 """What all video features share: reading small pictures, and adding the sound track."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,7 +14,7 @@ from .recordings import Extent, RecordingTransformer
 from .samples import probe_sound
 from .sound import SoundSpectra
 from .tasks import Monitor
-from .windows import Grid, Spans, side_by_side
+from .windows import Grid, Spans, batches, side_by_side
 
 #: A start and a stop in seconds, and a vector that describes the time between them.
 Span = tuple[float, float, np.ndarray]
@@ -67,7 +66,9 @@ class VideoTransformer(RecordingTransformer):
         return in_blocks(self._describe(self._pictures(path, monitor)))
 
     def _rows(self, path: Path, grid: Grid, monitor: Monitor) -> Iterator[np.ndarray]:
-        seen = super()._rows(path, grid, monitor)
+        return self._with_sound(super()._rows(path, grid, monitor), path, grid)
+
+    def _with_sound(self, seen: Iterator[np.ndarray], path: Path, grid: Grid) -> Iterator[np.ndarray]:
         if not self.sound:
             return seen
         spectra = SoundSpectra(rate=_SOUND_RATE, window=self._window, step=self.step).fit([path])
@@ -82,6 +83,6 @@ class VideoTransformer(RecordingTransformer):
 
 
 def in_blocks(spans: Iterator[Span]) -> Iterator[Spans]:
-    while block := list(islice(spans, _BLOCK)):
+    for block in batches(spans, _BLOCK):
         starts, stops, vectors = zip(*block, strict=True)
         yield Spans(np.array([*starts, stops[-1]]), np.array(vectors))

@@ -1,12 +1,14 @@
 """From a stream of vectors to their means over sliding windows, some rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 _MOST_WEIGHTS = 1 << 20  # at a time
+_Thing = TypeVar("_Thing")
 
 
 class Spans(NamedTuple):
@@ -67,6 +69,12 @@ def window_means(blocks: Iterable[Spans], grid: Grid, window: float) -> Iterator
             held = _since(held, n_done * grid.step - reach)
     if held is not None and n_done < grid.n_rows:
         yield from _means(held, *grid.windows(n_done, grid.n_rows, window))
+
+
+def batches(things: Iterable[_Thing], size: int) -> Iterator[list[_Thing]]:
+    remaining = iter(things)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def side_by_side(blocks: Iterable[np.ndarray], others: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -1,0 +1,44 @@
+"""Dividing a video into a few pieces within which it looks alike, so that one picture can stand for each."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import ward_tree
+
+from .windows import Grid
+
+# Joining two pieces loses nothing if its cost is below that of a difference of this much for a second.
+_SAME_LOOK = 0.01
+_CUT = 1.0  # The difference that a cut adds: about that between unrelated pictures, several times over.
+
+
+def split_into_pieces(looks: np.ndarray, grid: Grid, most: int) -> np.ndarray:
+    """The first row of each of at most so many pieces, and the number of rows.
+
+    Neighbours are joined by Ward's rule, the most alike first and those across a cut last.
+
+    Parameters
+    ----------
+    looks : ndarray of shape (n_rows, n_features)
+    """
+    n_rows = len(looks)
+    if n_rows == 1:
+        return np.arange(2)
+    shot = np.searchsorted(grid.cuts, grid.edges[:-1], side="right")
+    points = np.column_stack([looks, _CUT * shot]) * np.sqrt(grid.step)
+    chain = sparse.eye(n_rows, k=1, format="lil")
+    pairs, *_, costs = ward_tree(points, connectivity=chain, return_distance=True)
+    n_free = np.append(costs > _SAME_LOOK, True).argmax()
+    starts = list(range(n_rows))  # of the rows, and then of each union
+    is_border = np.ones(n_rows + 1, bool)
+    for pair in pairs[: max(n_free, n_rows - most)]:
+        earlier, later = sorted(starts[node] for node in pair)
+        starts.append(earlier)
+        is_border[later] = False
+    return np.flatnonzero(is_border)
+
+
+def most_typical(looks: np.ndarray) -> int:
+    """The row that is nearest to the mean, away from the ends, where one scene may fade into another."""
+    margin = len(looks) // 4
+    distances = np.linalg.norm(looks[margin : len(looks) - margin] - looks.mean(axis=0), axis=1)
+    return margin + int(distances.argmin())
