@@ -59,7 +59,7 @@ def jaccard_scorer(estimator: Any, X: Sequence[Any], Y: Sequence[Any]) -> float:
 
     ``Y`` may hold any kind of time stamps. Items whose start and stop are both known are scored.
     """
-    return timed_jaccard(check_streams(X, Y, scan=False), estimator.predict(X))
+    return timed_jaccard(check_streams(X, Y, scan=False, may_lack_lines=True), estimator.predict(X))
 
 
 def timed_jaccard(streams: Sequence[Stream], Y_pred: Sequence[ArrayLike]) -> float:
@@ -67,7 +67,8 @@ def timed_jaccard(streams: Sequence[Stream], Y_pred: Sequence[ArrayLike]) -> flo
     for stream, y in zip(streams, Y_pred, strict=True):
         if stream.times is not None:
             known = ~np.isnan(stream.times).any(axis=1)
-            scores.append(span_scores(stream.times, to_spans(np.asarray(y), stream.n_items))[known])
+            predicted = to_spans(np.asarray(y), stream.places[-1] + 1)[stream.places]
+            scores.append(span_scores(stream.times, predicted)[known])
     if not sum(map(len, scores)):
         raise ValueError("Y holds no item with a known start and stop, so there is nothing to score.")
     return float(np.concatenate(scores).mean())

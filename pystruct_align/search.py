@@ -49,10 +49,11 @@ def search_parameters(
     search : GridSearchCV or RandomizedSearchCV
         Fitted: see its ``best_params_``, ``best_score_`` (Jaccard), ``best_estimator_`` and ``cv_results_``.
     """
-    held_out = [stream for stream in check_streams(X, Y_validation, scan=False) if stream.times is not None]
+    validation = check_streams(X, Y_validation, scan=False, may_lack_lines=True)
+    held_out = [stream for stream in validation if stream.times is not None]
     if not held_out:
         raise ValueError("Y_validation holds no time stamps, so there is nothing to choose parameters by.")
-    streams = check_streams(X, Y, scan=False)
+    streams = check_streams(X, Y, scan=False, may_lack_lines=True)
     timed = {stream.recording for stream in streams if stream.times is not None}
     for stream in held_out:
         if stream.recording in timed:

@@ -1,124 +1,151 @@
-"""From a fitted ensemble to a span and a confidence for every item."""
+"""From a fitted ensemble to a span for every item: locate, judge presence, vote, refine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..oracle import best_states
-from ..streams import Stream, to_assignment
-from .confidence import confidence, cues
-from .evidence import Evidence
-from .grid import Grid, Paths, Rules
-from .inference import N_SAMPLES, Belief, Inference
-from .training import MARGIN, RARELY_MISSING, Ensemble
+from ..streams import Stream, one_per_recording
+from . import units
+from .confidence import Trust
+from .cues import LineCues, line_cues
+from .durations import LengthPriors
+from .filler import Filler
+from .frontend import FrameSpace
+from .grid import Grid, Reader, Track
+from .items import ItemSpace
+from .model import N_SAMPLES, Belief, Model
+from .paths import Paths, Rules
+from .training import e_step
 
-REACH = 80  # Units searched on either side of the cheapest path.
 _MISSING = 0.02  # The prior chance that a line does not happen.
 _LEAST_SHARPNESS = 0.3  # With less, a false line hardly ever outweighs that prior.
-_ZOOM = 8
 _ALL_BUT_SURE = 0.999  # Short of 1, so that windows without room for an empty item still hold a path.
+_ZOOM = 8
+_LAST_ZOOM = 24  # Units of up to this many frames are cut into frames at once.
 
 
-@dataclass(frozen=True, eq=False)
-class Alignment:
-    """When each item of one stream happens.
+@dataclass(frozen=True)
+class Ensemble:
+    """All that a fit learns."""
 
-    Attributes
-    ----------
-    labels : integer array of shape (n_frames,)
-        Each frame's item, or -1 for background.
-    start, stop : float arrays of shape (n_items,)
-        In frames; ``stop`` is exclusive. NaN for a line that is reported as missing.
-    confidence : array of shape (n_items,)
-        The chance that the span has a Jaccard score of at least 0.5. It is 1 where both times were
-        given, and 0 for a missing line.
-    """
-
-    labels: np.ndarray
-    start: np.ndarray
-    stop: np.ndarray
-    confidence: np.ndarray
+    frames: FrameSpace
+    items: ItemSpace
+    units_per_item: float
+    models: tuple[Model, ...]  # The best first.
+    votes: np.ndarray
+    trust: Trust
 
 
-def align_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, rules: Rules) -> tuple:
-    """A step that gives each stream's :class:`Alignment`."""
-    grid, design = Grid(streams, ensemble.frames, rules), ensemble.items.design(streams)
-    best = ensemble.models[0]
-    belief = Belief.around(grid, grid.diagonal())
-    for _ in range(2):  # The first round finds each stream's offset and tempo.
-        guide = _cheapest_path(grid, Evidence(grid, design, best, belief.offset))
-        windows = grid.windows(guide, guide, REACH)
-        belief = Inference(grid, design, best, belief, windows, RARELY_MISSING * rules.allow_missing).belief
-    infer = partial(Inference, grid, design, belief=belief, windows=belief.windows(grid, 2 * MARGIN))
+class Decoded(NamedTuple):
+    """What is found in one stream."""
 
-    # Which lines happen at all? Where none may be missing, the answer still tells which to doubt.
-    judges = [replace(model, sharpness=max(model.sharpness, _LEAST_SHARPNESS)) for model in ensemble.models]
-    presence = ensemble.weights @ [infer(model, missing=_MISSING).presence for model in judges]
-    absent = (presence < 0.5) & rules.allow_missing
-    beliefs = [infer(model, missing=_ALL_BUT_SURE * absent).belief for model in ensemble.models]
-    samples = np.hstack([own.samples for own in beliefs])
-    chances = np.repeat(ensemble.weights / N_SAMPLES, N_SAMPLES)
-    path = _median(samples, chances)
-    trust = confidence(cues(grid, path, samples, chances, np.maximum(presence, absent), best.overfit))
+    spans: np.ndarray  # (n_items, 2) frames, NaN for a missing line.
+    cues: LineCues
+    gain: float  # That was undone.
+    wild_frames: np.ndarray
 
-    # Each finer grid may move an edge by one unit of the grid before it.
-    zoom = 1
+
+def decode_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, reader: Reader) -> tuple:
+    """A step that gives each stream's :class:`Decoded`."""
+    for stream in one_per_recording(streams):
+        stream.check_finite()
+    tracks = list(reader.tracks(streams))
+    grid = Grid(tracks, reader)
+    price = reader.config.inner_price
+    models = [replace(model, filler=replace(model.filler, inner_price=price)) for model in ensemble.models]
+    best = models[0]
+    belief = locate(grid, best, best.expected(grid))
+    presence = judge_presence(grid, best, belief)
+    absent = (presence < 0.5) & reader.rules.allow_missing
+
+    beliefs = [belief] + [locate(grid, model, belief) for model in models[1:]]
+    posteriors = [
+        model.posterior(grid, own, own.windows(grid, grid.config.margin), _ALL_BUT_SURE * absent)
+        for model, own in zip(models, beliefs, strict=True)
+    ]
+    samples = np.hstack([found.belief.samples for found in posteriors])
+    chances = np.repeat(ensemble.votes / N_SAMPLES, N_SAMPLES)
+    path = vote(samples, chances)
+    cues = line_cues(
+        grid, ensemble.models[0], posteriors[0], path, samples, chances, np.maximum(presence, absent)
+    )
+    path = refine(grid, tracks, reader, best, posteriors[0].belief, path)
+
+    decoded = []
+    for index, track in enumerate(tracks):
+        items = grid.items_of(index)
+        edges = path[grid.edges_of(index)] - grid.first_frame[index]
+        spans = _allowed_spans(track.stream, reader.rules, edges, absent[items])
+        decoded.append(
+            Decoded(spans, cues.sliced(items), track.projected.correction.gain, track.projected.wild_frames)
+        )
+    return None, decoded
+
+
+def locate(grid: Grid, model: Model, belief: Belief) -> Belief:
+    """Search each whole recording. The first round finds its offset and tempo, which the second uses."""
+    for _ in range(2):
+        belief = e_step(grid, model, belief, relocates=True).belief
+    return belief
+
+
+def judge_presence(grid: Grid, model: Model, belief: Belief) -> np.ndarray:
+    """The chance that each line happens at all. Where none may be missing, it still tells which to doubt."""
+    model = model.with_sharpness(max(model.emission.sharpness, _LEAST_SHARPNESS))
+    windows = belief.windows(grid, 2 * grid.config.margin)
+    return model.posterior(grid, belief, windows, _MISSING).occupancy.presence
+
+
+def vote(samples: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The weighted median of each edge's ``samples``, which has a column for each of the ``chances``."""
+    order = np.argsort(samples, axis=1, kind="stable")
+    middle = (np.cumsum(chances[order], axis=1) < 0.5 - 1e-9).sum(axis=1)
+    medians = np.take_along_axis(samples, order, axis=1)[np.arange(len(samples)), middle]
+    return np.maximum.accumulate(medians)
+
+
+def refine(
+    grid: Grid, tracks: Sequence[Track], reader: Reader, model: Model, belief: Belief, path: np.ndarray
+) -> np.ndarray:
+    """The path in frames. Each finer grid may move an edge by one unit of the grid before it."""
+    model = replace(model, filler=Filler.empty(grid.units.shape[1], model.filler.prices))
     while len(grid.units) < grid.cuts[-1]:
-        zoom *= _ZOOM
-        low, high = (grid.cuts[np.clip(path + step, 0, len(grid.units))] for step in (-1, 1))
-        grid = Grid(streams, ensemble.frames, rules, zoom)
-        windows = grid.windows(np.searchsorted(grid.cuts, low), np.searchsorted(grid.cuts, high), 0)
-        finer = Inference(grid, design, best, beliefs[0], windows, _ALL_BUT_SURE * absent).belief
-        path = finer.samples[:, N_SAMPLES // 2]
+        coarse = grid
+        tracks = [track._replace(cuts=_finer(track.cuts)) for track in tracks]
+        cuts = np.concatenate(
+            [t.cuts[:-1] + first for t, first in zip(tracks, coarse.first_frame, strict=False)]
+            + [coarse.cuts[-1:]]
+        )
+        low, middle, high = (
+            np.searchsorted(cuts, coarse.cuts[np.clip(path + step, 0, len(coarse.units))])
+            for step in (-1, 0, 1)
+        )
+        before = coarse.sum_by_stream(np.diff(path)[coarse.item_states])
+        after = coarse.sum_by_stream(np.diff(middle)[coarse.item_states])
+        grid = Grid(tracks, reader, coarse.zoom * (after + 1) / (before + 1))
 
-    alignments = []
-    for index, stream in enumerate(streams):
-        items, edges = grid.items_of(index), path[grid.edges_of(index)] - grid.first_frame[index]
-        alignments.append(_alignment(stream, rules, edges, absent[items], trust[items]))
-    return None, alignments
-
-
-def _cheapest_path(grid: Grid, evidence: Evidence) -> np.ndarray:
-    """The best path without a prior on durations: a search of the whole recording, in little memory."""
-    path = grid.paths.latest.copy()
-    for index, stream in enumerate(grid.streams):
-        states = best_states(partial(_costs, grid, evidence, index), grid.n_units[index], stream.chain)
-        path[grid.edges_of(index)] = grid.first_unit[index] + stream.chain.edges(states)
+        # The coarse answer has weighed the durations already, so each state expects the length that it has.
+        lengths = np.diff(middle)
+        usual = model.durations.score(grid, belief.tempo, 0.0)
+        empty = usual.empty.copy()
+        empty[grid.item_states] = _ALL_BUT_SURE * (lengths[grid.item_states] == 0)
+        priors = LengthPriors(np.log(np.maximum(lengths, 2)), usual.spread, empty)
+        path = model.posterior(grid, belief, grid.windows(low, high, 0), priors=priors).belief.path
     return path
 
 
-def _costs(grid: Grid, evidence: Evidence, index: int, start: int, stop: int) -> np.ndarray:
-    stream, items, edges = grid.streams[index], grid.items_of(index), grid.edges_of(index)
-    units = grid.first_unit[index] + np.arange(start, stop)
-    scores = evidence.units[units] @ evidence.weights[items].mean(axis=1).T + evidence.bias[items].mean(
-        axis=1
-    )
-    cost = np.zeros((len(units), stream.chain.n_states), np.float32)
-    cost[:, stream.chain.items] = evidence.gap[units, None] - scores
-    if stream.times is not None:
-        earliest, latest = grid.paths.earliest[edges], grid.paths.latest[edges]
-        cost[(units[:, None] < earliest[:-1]) | (units[:, None] >= latest[1:])] = np.inf
-    return cost
+def _finer(cuts: np.ndarray) -> np.ndarray:
+    return units.subdivide(cuts, _LAST_ZOOM if np.median(np.diff(cuts)) <= _LAST_ZOOM else _ZOOM)
 
 
-def _median(samples: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    order = np.argsort(samples, axis=1, kind="stable")
-    middle = (np.cumsum(chances[order], axis=1) < 0.5 - 1e-9).sum(axis=1)
-    return np.take_along_axis(samples, order, axis=1)[np.arange(len(samples)), middle]
-
-
-def _alignment(
-    stream: Stream, rules: Rules, edges: np.ndarray, absent: np.ndarray, trust: np.ndarray
-) -> Alignment:
+def _allowed_spans(stream: Stream, rules: Rules, edges: np.ndarray, absent: np.ndarray) -> np.ndarray:
     try:
         paths = Paths.in_frames(stream, rules, absent)
     except ValueError:  # Without gaps, the other items may be unable to cover the frames.
-        paths, absent = Paths.in_frames(stream, rules), np.zeros_like(absent)
+        paths = Paths.in_frames(stream, rules)
+        absent = np.zeros_like(absent)
     spans = stream.chain.spans(paths.at_most(edges)).astype(float)
     spans[absent] = np.nan
-    known = np.zeros_like(absent) if stream.times is None else ~np.isnan(stream.times).any(axis=1)
-    trust = np.where(absent, 0.0, np.where(known, 1.0, trust))
-    return Alignment(to_assignment(spans, stream.n_frames), spans[:, 0], spans[:, 1], trust)
+    return spans

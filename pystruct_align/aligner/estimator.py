@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,13 +13,18 @@ from tqdm.auto import tqdm
 
 from ..metrics import jaccard_scorer
 from ..oracle import Background
-from ..shards import open_shards
-from ..streams import NothingToLearnWarning, Stream, StreamError, check_streams, one_per_recording
-from .decoding import Alignment, align_shard
-from .grid import Paths, Rules
-from .reduction import MAX_FEATURES
+from ..shards import Shards, open_shards
+from ..streams import NothingToLearnWarning, Stream, StreamError, check_streams, with_evidence
+from . import advice
+from .config import Config
+from .decoding import Decoded, Ensemble, decode_shard
+from .fitting import Fit
+from .grid import Reader, known_shares
+from .hints import hint_weight
+from .items import Classes
+from .paths import Paths, Rules
+from .results import Alignment, to_alignment
 from .state import read, write
-from .training import N_ROUNDS, train
 
 MAX_ITEMS = 20_000
 MAX_BYTES = 8e9  # To align one recording.
@@ -27,9 +33,9 @@ MAX_BYTES = 8e9  # To align one recording.
 class Aligner(BaseEstimator):
     """Find when each item of a script happens, with few or no time stamps and no tuning.
 
-    A frame is Gaussian around a linear map of its item's vector, and durations are log-normal. The
-    map, the durations and the background are learned from several starts, the paper's relaxation
-    among them, whose answers are merged.
+    The model is a hidden semi-Markov model: a frame is Gaussian around a linear map of its item's
+    vector, and durations are log-normal. It is trained from many starts, the paper's relaxation among
+    them, and a judge that sees no time stamps chooses among the answers.
 
     Parameters
     ----------
@@ -43,7 +49,8 @@ class Aligner(BaseEstimator):
     ridge : float
         Shrinks the map. It counts as that many items of each label that look like the average item.
     supervised_weight : float
-        The paper's κ: a fully timed stream weighs κ² times as much as an untimed one.
+        The paper's κ: a timed line weighs κ² times as much as an untimed one. Where few lines are
+        timed, they weigh more still, so that they are not outvoted.
     n_jobs : int, optional
         Threads; by default one per core. The result does not depend on it.
     scheduler : str or distributed.Client, optional
@@ -71,6 +78,8 @@ class Aligner(BaseEstimator):
     True
     """
 
+    _config: ClassVar[Config] = Config()
+
     def __init__(
         self,
         *,
@@ -94,7 +103,9 @@ class Aligner(BaseEstimator):
         self.scheduler = scheduler
         self.verbose = verbose
 
-    def fit(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> "Aligner":
+    def fit(
+        self, X: Sequence[Any], Y: Sequence[Any] | None = None, evidence: Sequence[Any] | None = None
+    ) -> "Aligner":
         """Learn from the streams, and align them.
 
         Parameters
@@ -103,37 +114,51 @@ class Aligner(BaseEstimator):
             ``frames`` is (n_frames, n_features). ``items`` is a sequence of labels, or
             (n_items, n_dims) vectors, dense or sparse.
         Y : list, optional
-            For each stream None, an assignment, or (n_items, 2) start and stop frames with NaN for
-            what is not known.
+            For each stream None, an assignment, or (n_items, 2) start and stop frames, with NaN for
+            what is not known and (-1, -1) for a line that is known not to happen.
+        evidence : list, optional
+            For each stream None, or (n_frames, n_items) scores of each frame against each line, at any
+            scale. Higher means likelier. They count as far as they prove to fit the scripts.
         """
-        streams, rules = self._check(X, Y)
-        with (
-            open_shards(streams, self.n_jobs, self.scheduler) as shards,
-            tqdm(desc="Aligning", total=N_ROUNDS + 2, disable=not self.verbose) as bar,
-        ):
-            ensemble = train(shards, streams, rules, self.ridge, self.supervised_weight, bar.update)
-            alignments = shards.gather(align_shard, ensemble, rules)
-            bar.update()
-        ensemble.items.encoder.warn_if_nothing_repeats(streams)
-        if not ensemble.frames.matrix.any() and any(s.n_frames > s.chain.min_frames for s in streams):
-            warnings.warn(
-                "All frames are the same, so there is nothing to learn from and the result is a guess. "
-                "Check how the features were made.",
-                NothingToLearnWarning,
-                stacklevel=2,
-            )
-        self._ensemble, self.n_features_in_ = ensemble, streams[0].n_features
-        self.alignments_, self.labels_ = alignments, [alignment.labels for alignment in alignments]
-        return self
+        return self._fit(*self._check(X, Y, evidence), earlier=None)
 
-    def align(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> list[Alignment]:
-        """An :class:`Alignment` for each stream, which keeps to the known times in ``Y``."""
+    def refit(
+        self, X: Sequence[Any], Y: Sequence[Any] | None = None, evidence: Sequence[Any] | None = None
+    ) -> "Aligner":
+        """As :meth:`fit`, for the same streams after a few of their times have changed.
+
+        It goes on from the last fit and spares most of the search, so it is several times quicker.
+        """
         check_is_fitted(self)
-        streams, rules = self._check(X, Y, self.n_features_in_)
-        self._ensemble.items.encoder.check(streams)
-        with open_shards(streams, self.n_jobs, self.scheduler) as shards:
-            shards.total(_check_finite)
-            return shards.gather(align_shard, self._ensemble, rules)
+        streams, rules = self._check(X, Y, evidence, self.n_features_in_)
+        knows_items = self._ensemble.items.encoder.knows(streams)
+        return self._fit(streams, rules, earlier=self._ensemble if knows_items else None)
+
+    def align(
+        self, X: Sequence[Any], Y: Sequence[Any] | None = None, evidence: Sequence[Any] | None = None
+    ) -> list[Alignment]:
+        """An :class:`Alignment` for each stream. The arguments are those of :meth:`fit`."""
+        check_is_fitted(self)
+        streams, rules = self._check(X, Y, evidence, self.n_features_in_)
+        scripted = _scripted(streams)
+        decoded = []
+        if scripted:
+            self._ensemble.items.encoder.check(scripted)
+            with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
+                decoded = self._decode(shards, scripted, self._ensemble, rules)
+        alignments, verdicts = _report(streams, decoded, self._ensemble)
+        for verdict in verdicts:
+            warnings.warn(verdict, stacklevel=2)
+        return alignments
+
+    def suggest(self, n: int = 10) -> list[tuple[int, int]]:
+        """The ``n`` untimed lines of the last fit whose times would help most, as (stream, item) pairs."""
+        check_is_fitted(self)
+        if not hasattr(self, "_lines"):
+            raise ValueError(
+                "A saved model has no lines to suggest. Call fit or refit on your streams first."
+            )
+        return self._lines.suggest(n)
 
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
         """An assignment for each stream: each frame's item, or -1 for background."""
@@ -143,8 +168,56 @@ class Aligner(BaseEstimator):
         """The Jaccard score of ``predict(X)`` against ``Y``."""
         return jaccard_scorer(self, X, Y)
 
+    def _fit(self, streams: list[Stream], rules: Rules, earlier: Ensemble | None) -> "Aligner":
+        scripted = _scripted(streams)
+        if not scripted:
+            raise ValueError("Y marks every line as missing, so there is nothing to learn from.")
+        with (
+            open_shards(scripted, self.n_jobs, self.scheduler) as shards,
+            tqdm(desc="Aligning", unit=" fits", disable=not self.verbose) as bar,
+        ):
+            fit = Fit(
+                scripted, rules, self._config, self.ridge, self.supervised_weight, self.n_jobs, bar.update
+            )
+            ensemble = fit.run(shards, earlier)
+            decoded = self._decode(shards, scripted, ensemble, rules)
+        ensemble = replace(ensemble, trust=ensemble.trust.with_usual([found.cues for found in decoded]))
+        alignments, verdicts = _report(streams, decoded, ensemble)
+        confidence = np.concatenate([alignments[s.index].confidence[s.places] for s in scripted])
+        lines = advice.Lines.of(scripted, Classes.of(ensemble.items.design(scripted)), confidence)
+
+        if not known_shares(scripted).all() and all(stream.evidence is None for stream in scripted):
+            ensemble.items.encoder.warn_if_nothing_repeats(scripted, stacklevel=4)
+            verdicts += filter(None, [advice.same_order(scripted, lines)])
+        if not ensemble.frames.matrix.any() and any(s.n_frames > s.chain.min_frames for s in scripted):
+            verdicts.append(
+                NothingToLearnWarning(
+                    "All frames are the same, so there is nothing to learn from and the result is a guess. "
+                    "Check how the features were made."
+                )
+            )
+        for verdict in verdicts:
+            warnings.warn(verdict, stacklevel=3)
+        self._ensemble = ensemble
+        self._lines = lines
+        self.n_features_in_ = streams[0].n_features
+        self.alignments_ = alignments
+        self.labels_ = [alignment.labels for alignment in alignments]
+        return self
+
+    def _decode(
+        self, shards: Shards, streams: list[Stream], ensemble: Ensemble, rules: Rules
+    ) -> list[Decoded]:
+        weight = hint_weight(streams)
+        reader = Reader(ensemble.frames, ensemble.items, ensemble.units_per_item, self._config, rules, weight)
+        return shards.gather(decode_shard, ensemble, reader)
+
     def _check(
-        self, X: Sequence[Any], Y: Sequence[Any] | None, n_features: int | None = None
+        self,
+        X: Sequence[Any],
+        Y: Sequence[Any] | None,
+        evidence: Sequence[Any] | None,
+        n_features: int | None = None,
     ) -> tuple[list[Stream], Rules]:
         for name in ("min_duration", "max_duration", "ridge", "supervised_weight"):
             value = getattr(self, name)
@@ -158,9 +231,11 @@ class Aligner(BaseEstimator):
                 f"and max_duration={self.max_duration}."
             )
         rules = Rules(bool(self.allow_missing), self.min_duration, self.max_duration)
-        streams = check_streams(X, Y, background=self.background, n_features=n_features, scan=False)
+        streams = check_streams(
+            X, Y, background=self.background, n_features=n_features, scan=False, may_lack_lines=True
+        )
         check_feasible(streams, rules)
-        return streams, rules
+        return with_evidence(streams, evidence), rules
 
     def get_state(self) -> dict[str, Any]:
         """The parameters and the fitted model as plain values, for :func:`pystruct_align.io.save_model`."""
@@ -179,7 +254,7 @@ class Aligner(BaseEstimator):
 
 def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
     """Refuse a stream that is too large, or in which no path keeps to the rules. Reads no frame."""
-    for stream in streams:
+    for stream in _scripted(streams):
         if stream.n_items > MAX_ITEMS:
             raise StreamError(
                 stream.index,
@@ -187,7 +262,7 @@ def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
                 "Cut the recording and its script into chapters.",
             )
         # Each frame has two copies of its unit, and its place in the tables.
-        size = stream.n_frames * (8 * min(stream.n_features, MAX_FEATURES) + 160)
+        size = stream.n_frames * (8 * min(stream.n_features, Config.max_features) + 160)
         if size > MAX_BYTES:
             raise StreamError(
                 stream.index,
@@ -198,7 +273,33 @@ def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
         Paths.in_frames(stream, rules)
 
 
-def _check_finite(streams: Sequence[Stream], state: Any) -> tuple:
-    for stream in one_per_recording(streams):
-        stream.check_finite()
-    return state, ()
+def _scripted(streams: Sequence[Stream]) -> list[Stream]:
+    """Those with a line that may happen."""
+    return [stream for stream in streams if stream.n_items]
+
+
+def _report(
+    streams: Sequence[Stream], decoded: Sequence[Decoded], ensemble: Ensemble
+) -> tuple[list[Alignment], list[Warning]]:
+    """The alignments of all streams, and the verdicts on them. ``decoded`` is for the scripted ones."""
+    scripted = _scripted(streams)
+    trust = ensemble.trust
+    alignments = {s.index: to_alignment(s, np.empty((0, 2)), np.empty(0)) for s in streams if not s.n_items}
+    if not scripted:
+        return list(alignments.values()), []
+    labels = trust.labels.of(ensemble.items.design(scripted))
+    first = 0
+    for stream, found in zip(scripted, decoded, strict=True):
+        own = labels.sliced(slice(first, first + stream.n_items))
+        first += stream.n_items
+        confidence = trust.confidence(trust.cues(found.cues, own))
+        confidence[known_shares([stream]) == 1] = 1
+        confidence[np.isnan(found.spans[:, 0])] = 0
+        alignments[stream.index] = to_alignment(stream, found.spans, confidence)
+    mismatched = [
+        s
+        for s, found in zip(scripted, decoded, strict=True)
+        if s.times is None and trust.is_mismatch(found.cues)
+    ]
+    verdicts = [advice.odd_recordings(scripted, decoded), *map(advice.mismatch, mismatched)]
+    return [alignments[stream.index] for stream in streams], list(filter(None, verdicts))

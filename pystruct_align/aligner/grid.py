@@ -1,181 +1,119 @@
-"""A shard's streams, cut into units of a few frames and joined end to end into one chain.
+"""Streams cut into units, and joined end to end into one chain of states.
 
 The edges between streams are pinned, so one call to the oracle serves them all.
 """
 
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..oracle import earliest_path, kernel, latest_path
-from ..streams import Stream, edge_bounds, naming, nudge
-from .reduction import FrameSpace
+from ..shards import scratch_array
+from ..streams import Stream
+from . import units
+from .config import Config
+from .frontend import FrameSpace, Projected
+from .hints import pool_hints
+from .items import Design, ItemSpace
+from .paths import Paths, Rules, join_edges, with_room
 
-INNER_GAP, OUTER_GAP, ITEM = range(3)
-_NOVELTY_UNITS = 2
+INNER_GAP, FIRST_GAP, LAST_GAP, ITEM = range(4)  # The kinds of state.
+_FEW_ITEMS = 5  # A shorter script gets as many units as one of this length.
 _SMALL_BYTES = 1 << 24
 
 
+class Windows(NamedTuple):
+    """Two allowed paths, between which the edges are sought."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Track(NamedTuple):
+    """A stream after the front end."""
+
+    stream: Stream
+    projected: Projected
+    cuts: np.ndarray  # (n_units + 1,), in frames.
+
+
 @dataclass(frozen=True)
-class Rules:
-    """What the user allows. Durations are in frames."""
+class Reader:
+    """All that is needed to turn streams into a grid."""
 
-    allow_missing: bool = False
-    min_duration: float | None = None
-    max_duration: float | None = None
+    frames: FrameSpace
+    items: ItemSpace
+    units_per_item: float
+    config: Config
+    rules: Rules
+    hint_weight: float = 0.0
 
-
-@dataclass(frozen=True)
-class Paths:
-    """The paths that keep to the known times and to the limits on durations."""
-
-    shortest: np.ndarray
-    longest: np.ndarray
-    earliest: np.ndarray
-    latest: np.ndarray
-
-    @classmethod
-    def _unbound(cls, stream: Stream, rules: Rules, length: int) -> "Paths | None":
-        """The usual case, in a few operations: they hold the GIL, and every stream pays them many times."""
-        if stream.times is not None or rules.min_duration or rules.max_duration:
-            return None
-        shortest = stream.chain.shortest()
-        earliest = np.zeros(len(shortest) + 1, np.int64)
-        shortest.cumsum(out=earliest[1:])
-        latest = earliest + (length - earliest[-1])
-        earliest[-1], latest[0] = length, 0
-        return cls(shortest, np.full(len(shortest), length), earliest, latest)
-
-    @classmethod
-    def in_frames(cls, stream: Stream, rules: Rules, missing: np.ndarray | None = None) -> "Paths":
-        chain, n_frames = stream.chain, stream.n_frames
-        if (missing is None or not missing.any()) and (paths := cls._unbound(stream, rules, n_frames)):
-            return paths
-        shortest, longest = chain.shortest(), np.full(chain.n_states, n_frames)
-        free = np.ones(chain.n_items, bool) if stream.times is None else np.isnan(stream.times).any(axis=1)
-        shortest[chain.items][free] = max(1, np.ceil(rules.min_duration or 1))
-        longest[chain.items][free] = min(n_frames, rules.max_duration or n_frames)
-        if missing is not None:
-            shortest[chain.items][missing] = longest[chain.items][missing] = 0
-        with naming(stream.index):
-            bounds = edge_bounds(chain, n_frames, stream.times, shortest=shortest, longest=longest)
-        return cls(shortest, longest, *bounds)
-
-    @classmethod
-    def in_units(cls, stream: Stream, rules: Rules, n_units: int) -> "Paths":
-        """The nearest thing to :meth:`in_frames` on a coarser grid."""
-        if paths := cls._unbound(stream, rules, n_units):
-            return paths
-        exact, ratio = cls.in_frames(stream, rules), n_units / stream.n_frames
-        if ratio == 1:
-            return exact
-        least = stream.chain.shortest()
-        needed, pinned = np.concatenate([[0], np.cumsum(least)]), exact.earliest == exact.latest
-        low, high = np.zeros_like(needed), np.full_like(needed, n_units)
-        low[pinned] = high[pinned] = nudge(exact.latest[pinned] * ratio, needed[pinned], n_units - needed[-1])
-        low[0], high[0], low[-1], high[-1] = 0, 0, n_units, n_units
-        limited = (
-            np.maximum(least, exact.shortest * ratio).astype(int),
-            np.ceil(exact.longest * ratio).astype(int),
-        )
-        if (
-            earliest_path(low, *limited) > high
-        ).any():  # Rounding broke them: frames alone will keep to them.
-            limited = least, np.full_like(least, n_units)
-        return cls(*limited, earliest_path(low, *limited), latest_path(high, *limited))
-
-    def at_most(self, edges: np.ndarray) -> np.ndarray:
-        return latest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
-
-    def at_least(self, edges: np.ndarray) -> np.ndarray:
-        return earliest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
+    def tracks(self, streams: Sequence[Stream]) -> Iterator[Track]:
+        """Scripts of one recording share its projection if they follow each other."""
+        recording = None
+        for stream in streams:
+            if stream.recording != recording:
+                recording = stream.recording
+                projected = self.frames.project(
+                    stream, allocate([stream], stream.n_frames, self.frames.width)
+                )
+                rates = units.clock_rates(projected.frames, self.config.full_speed)
+                projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
+            n_units = round(self.units_per_item * max(stream.n_items, _FEW_ITEMS))
+            cuts = units.cut(projected.frames, rates, n_units, self.config)
+            yield Track(stream, projected, with_room(stream, self.rules, cuts))
 
 
 class Grid:
-    """The streams' units, and the layout of their joined chain."""
+    """The units of some streams, and the layout of their joined chain.
 
-    def __init__(self, streams: Sequence[Stream], space: FrameSpace, rules: Rules, zoom: int = 1) -> None:
-        self.streams = streams
-        cuts = [space.cuts(stream, zoom) for stream in streams]
-        self.n_units = np.array([len(own) - 1 for own in cuts])
+    ``first_unit``, ``first_item``, ``first_state`` and ``first_frame`` say where each stream begins,
+    and end with the total.
+    """
+
+    def __init__(self, tracks: Sequence[Track], reader: Reader, zoom: np.ndarray | None = None) -> None:
+        """``zoom`` says for each stream how many of these units make one that the model was trained on."""
+        self.streams = streams = [track.stream for track in tracks]
+        self.config = reader.config
+        self.rules = reader.rules
+        self.zoom = np.ones(len(streams)) if zoom is None else zoom
+        self.design: Design = reader.items.design(streams)
+
+        self.n_units = np.array([len(track.cuts) - 1 for track in tracks])
         self.n_items = np.array([stream.n_items for stream in streams])
         self.n_states = np.array([stream.chain.n_states for stream in streams])
-        self.first_unit, self.first_item, self.first_state, self.first_frame = (
-            np.concatenate([[0], np.cumsum(counts)])
-            for counts in (self.n_units, self.n_items, self.n_states, [s.n_frames for s in streams])
-        )
-        self.cuts = _join(cuts, self.first_frame)
-        # How many of these units make one of those that the model is trained on.
-        self.zoom = self.n_units / [space.n_units(stream) for stream in streams]
+        self.first_unit = _starts(self.n_units)
+        self.first_item = _starts(self.n_items)
+        self.first_state = _starts(self.n_states)
+        self.first_frame = _starts([stream.n_frames for stream in streams])
+        self.stream_of_item = np.repeat(np.arange(len(streams)), self.n_items)
+        self.cuts = join_edges([track.cuts for track in tracks])
+        self.paths = Paths.joined([Paths.in_units(t.stream, reader.rules, t.cuts) for t in tracks])
 
-        paths = [Paths.in_units(stream, rules, n) for stream, n in zip(streams, self.n_units, strict=True)]
-        self.paths = Paths(
-            np.concatenate([own.shortest for own in paths]),
-            np.concatenate([own.longest for own in paths]),
-            _join([own.earliest for own in paths], self.first_unit),
-            _join([own.latest for own in paths], self.first_unit),
-        )
         self.kind = np.concatenate([stream.chain.per_state(ITEM, INNER_GAP) for stream in streams])
-        ends = np.concatenate([self.first_state[:-1], self.first_state[1:] - 1])
-        self.kind[ends] = np.maximum(self.kind[ends], OUTER_GAP)
+        self.has_gaps = streams[0].chain.background != "none"
+        if self.has_gaps:
+            self.kind[self.first_state[:-1]] = FIRST_GAP
+            self.kind[self.first_state[1:] - 1] = LAST_GAP
         self.item_states = np.flatnonzero(self.kind == ITEM)
         self.known = known_shares(streams)
-        self.untimed = np.concatenate(
-            [np.ones(s.n_items, bool) if s.times is None else np.isnan(s.times).all(axis=1) for s in streams]
-        )
 
-        self.units = self._allocate((self.first_unit[-1], space.matrix.shape[1]))
+        self.units = allocate(streams, self.first_unit[-1], reader.frames.width)
         self.novelty = np.zeros(len(self.units) + 1, np.float32)
-        for stream, own, first, zoomed in zip(streams, cuts, self.first_unit, self.zoom, strict=False):
-            stop = first
-            for means in space.unit_means(stream, own):
-                self.units[stop : stop + len(means)] = (means @ space.matrix).clip(-1e4, 1e4)
-                stop += len(means)
-            self.novelty[first + 1 : stop] = _novelty(self.units[first:stop], round(_NOVELTY_UNITS * zoomed))
+        self.hints: dict[int, np.ndarray] = {}  # By the stream's place here: (n_units, n_items), in nats.
+        for index, track in enumerate(tracks):
+            own = self.units_of(index)
+            self.units[own] = units.pool(track.projected.frames, track.cuts)
+            change = units.novelty(self.units[own], self.zoom[index])
+            self.novelty[own.start + 1 : own.stop] = reader.config.novelty * change
+            if track.stream.evidence is not None and reader.hint_weight:
+                weight = reader.hint_weight / self.zoom[index]
+                self.hints[index] = np.float32(weight) * pool_hints(track.stream.evidence, track.cuts)
 
-    def _allocate(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Units of frames that stay on disk go there too."""
-        if all(type(stream.source) is np.ndarray for stream in self.streams):
-            return np.empty(shape, np.float32)
-        with tempfile.TemporaryFile() as file:
-            return np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
-
-    def without(self, offset: np.ndarray) -> np.ndarray:
-        """The units, less each stream's offset."""
-        if not offset.any():
-            return self.units
-        offset = offset.astype(np.float32)
-        if self.units.nbytes < _SMALL_BYTES:
-            shifted = np.repeat(offset, self.n_units, axis=0)
-            return np.subtract(self.units, shifted, out=shifted)
-        shifted = self._allocate(self.units.shape)
-        for own, first, stop in zip(offset, self.first_unit, self.first_unit[1:], strict=False):
-            np.subtract(self.units[first:stop], own, out=shifted[first:stop])
-        return shifted
-
-    @cached_property
-    def scatter(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each stream's mean unit, and the summed scatter around these means: plain, and by ``known``."""
-        width = self.units.shape[1]
-        means, scatter = np.empty((len(self.streams), width)), np.zeros((2, width, width))
-        for index, units in enumerate(np.split(self.units, self.first_unit[1:-1])):
-            means[index] = units.mean(axis=0, dtype=float)
-            centred = units - means[index]
-            scatter += np.multiply.outer([1, self.known[index]], centred.T @ centred)
-        return means, scatter
-
-    def diagonal(self) -> np.ndarray:
-        """The path that gives all states of a stream the same length."""
-        return np.interp(np.arange(len(self.kind) + 1), self.first_state, self.first_unit).astype(np.int64)
-
-    def windows(
-        self, low: np.ndarray, high: np.ndarray, margin: int | np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The two allowed paths that enclose ``low - margin`` and ``high + margin``."""
-        return self.paths.at_most(low - margin), self.paths.at_least(high + margin)
+    def units_of(self, index: int) -> slice:
+        return slice(self.first_unit[index], self.first_unit[index + 1])
 
     def items_of(self, index: int) -> slice:
         return slice(self.first_item[index], self.first_item[index + 1])
@@ -187,42 +125,76 @@ class Grid:
         """A value for each stream, repeated for its edges."""
         return np.append(np.repeat(values, self.n_states), values[-1])
 
+    def sum_by_stream(self, values: np.ndarray) -> np.ndarray:
+        """The sums of a value, or a row, for each item."""
+        return np.add.reduceat(values, self.first_item[:-1])
+
+    def mean_by_stream(self, values: np.ndarray) -> np.ndarray:
+        return self.sum_by_stream(values) / self.n_items
+
+    def spans(self, path: np.ndarray) -> np.ndarray:
+        """Each item's start and stop, shape (n_items, 2)."""
+        return np.column_stack([path[self.item_states], path[self.item_states + 1]])
+
+    def path_through(self, spans: np.ndarray) -> np.ndarray:
+        """An allowed path that gives the items these spans, or comes close."""
+        path = self.per_edge(self.first_unit[:-1])
+        path[self.item_states + 1] = spans[:, 1]
+        path[self.item_states] = spans[:, 0]
+        path = np.clip(path, self.paths.earliest, self.paths.latest)
+        return self.paths.at_most(np.maximum.accumulate(path))
+
+    def windows(self, low: np.ndarray, high: np.ndarray, margin: int | np.ndarray) -> Windows:
+        """The two allowed paths that enclose ``low - margin`` and ``high + margin``."""
+        return Windows(self.paths.at_most(low - margin), self.paths.at_least(high + margin))
+
+    def without(self, offset: np.ndarray) -> np.ndarray:
+        """The units, less each stream's offset."""
+        if not offset.any():
+            return self.units
+        if self.units.nbytes < _SMALL_BYTES:
+            shifted = np.repeat(offset, self.n_units, axis=0)
+            return np.subtract(self.units, shifted, out=shifted)
+        shifted = allocate(self.streams, *self.units.shape)
+        for index, own in enumerate(offset):
+            rows = self.units_of(index)
+            np.subtract(self.units[rows], own, out=shifted[rows])
+        return shifted
+
+    @cached_property
+    def mean_units(self) -> np.ndarray:
+        """Each stream's, shape (n_streams, width)."""
+        return np.add.reduceat(self.units, self.first_unit[:-1], dtype=float) / self.n_units[:, None]
+
+    @cached_property
+    def is_unknown(self) -> np.ndarray:
+        """For each item, whether its vector is zero, as for a label that the model has not seen."""
+        return (self.design != 0).sum(axis=1) == 1
+
+    @cached_property
+    def is_pinned(self) -> np.ndarray:
+        """For each state, whether known times fix both of its edges."""
+        fixed = self.paths.earliest == self.paths.latest
+        timed = np.repeat([stream.times is not None for stream in self.streams], self.n_states)
+        return fixed[:-1] & fixed[1:] & timed
+
+    @cached_property
+    def is_pinned_unit(self) -> np.ndarray:
+        return np.repeat(self.is_pinned, np.diff(self.paths.latest))
+
 
 def known_shares(streams: Sequence[Stream]) -> np.ndarray:
-    """The share of each stream's starts and stops that is known."""
-    return np.array([0 if s.times is None else np.isfinite(s.times).mean() for s in streams], np.float32)
+    """For each item: 1 if its start and stop are known, a half if one is, and otherwise 0."""
+    shares = [np.zeros(s.n_items) if s.times is None else np.isfinite(s.times).mean(axis=1) for s in streams]
+    return np.concatenate(shares).astype(np.float32)
 
 
-def _join(edges: Sequence[np.ndarray], offsets: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], *(own[1:] + offset for own, offset in zip(edges, offsets, strict=False))])
+def allocate(streams: Sequence[Stream], n_rows: int, width: int) -> np.ndarray:
+    """An array for rows that stem from these streams. If their frames stay on disk, it goes there too."""
+    if all(type(stream.source) is np.ndarray for stream in streams):
+        return np.empty((n_rows, width), np.float32)
+    return scratch_array((n_rows, width), np.float32)
 
 
-@kernel
-def _changes(units: np.ndarray, reach: int) -> np.ndarray:
-    """For each place between units, the squared difference of the mean units before and after it."""
-    n_units, width = units.shape
-    change, before, after = np.zeros(n_units - 1), np.zeros(width), np.zeros(width)
-    for place in range(1 - reach, n_units):
-        enters, crosses, leaves = place + reach - 1, place - 1, place - reach - 1
-        for unit, sums, sign in (
-            (enters, after, 1.0),
-            (crosses, after, -1.0),
-            (crosses, before, 1.0),
-            (leaves, before, -1.0),
-        ):
-            if 0 <= unit < n_units:
-                for f in range(width):
-                    sums[f] += sign * units[unit, f]
-        if place > 0:
-            early, late, total = 1 / min(reach, place), 1 / min(reach, n_units - place), 0.0
-            for f in range(width):
-                jump = late * after[f] - early * before[f]
-                total += jump * jump
-            change[place - 1] = total
-    return change
-
-
-def _novelty(units: np.ndarray, reach: int) -> np.ndarray:
-    """For each place between units, the log of how much they change there, relative to the mean change."""
-    change = _changes(units, reach) + 1e-4 * units.shape[1]
-    return np.log(change / change.mean()) if len(change) else change
+def _starts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(counts))

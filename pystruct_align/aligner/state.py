@@ -5,56 +5,183 @@ Every entry is named here, so that no change to a class can change the format by
 
 from typing import Any
 
+import numpy as np
+
+from ..oracle import N_PARTS
 from ..streams import ItemEncoder
-from .evidence import Model
-from .reduction import FrameSpace, ItemSpace
-from .training import Ensemble
+from .confidence import Trust
+from .cues import LabelCues
+from .decoding import Ensemble
+from .durations import Durations
+from .emission import Emission
+from .filler import Filler
+from .frontend import FrameSpace
+from .items import ItemSpace
+from .levels import Levels
+from .model import Model
+
+State = dict[str, Any]
 
 # The others (n_jobs, scheduler, verbose) describe a machine. A file must not choose where frames are sent.
 PARAMETERS = ("allow_missing", "background", "max_duration", "min_duration", "ridge", "supervised_weight")
-_FRAMES = ("centre", "matrix", "rate")
-_MODEL = (
-    "means",
-    "gap_means",
-    "gap_weights",
-    "precision",
-    "sharpness",
-    "item_noise",
-    "overfit",
-    "offset_items",
-    "lengths",
-    "priors",
-)
+
+# Version 2. For each part, its entries and their shapes; a name stands for a size that they share.
+_FRAMES = {
+    "centre": ("features",),
+    "scale": ("features",),
+    "knots": ("knots", "features"),
+    "values": ("knots", "features"),
+    "matrix": ("features", "kept"),
+    "radius": (),
+    "compression": (),
+    "stillness": (),
+}
+_LEVELS = {"usual": (7, "features"), "deviation": (7, "features")}
+_EMISSION = {
+    "means": ("dims", N_PARTS, "width"),
+    "gap_means": ("components", "width"),
+    "gap_weights": ("components",),
+    "precision": ("width", "width"),
+    "sharpness": (),
+    "offset_items": ("width",),
+}
+_DURATIONS = {
+    "lengths": ("dims",),
+    "mean": (4,),
+    "spread": (4,),
+    "empty": (4,),
+    "heading": (),
+    "closing": (),
+    "learns_gaps": (),
+}
+_FILLER = {"means": ("prototypes", "width"), "shares": ("prototypes",), "prices": (2,)}
+_LABEL_CUES = dict.fromkeys(("agreement", "consensus", "mark", "variety", "rarity", "anchored"), ("dims",))
 
 
-def write(parameters: dict[str, Any], ensemble: Ensemble) -> dict[str, Any]:
-    items = ensemble.items
-    state = {
+def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
+    state: State = {
+        "version": 2,
         "parameters": {name: parameters[name] for name in PARAMETERS},
-        **{f"frames.{name}": getattr(ensemble.frames, name) for name in _FRAMES},
-        "items.labels": items.encoder.labels and list(items.encoder.labels),
-        "items.n_dims": items.encoder.n_dims,
-        "items.kept": items.kept,
-        "items.scale": items.scale,
-        "weights": ensemble.weights,
+        "items.labels": ensemble.items.encoder.labels and list(ensemble.items.encoder.labels),
+        "items.n_dims": ensemble.items.encoder.n_dims,
+        "items.kept": ensemble.items.kept,
+        "items.scale": ensemble.items.scale,
+        "units_per_item": ensemble.units_per_item,
+        "votes": ensemble.votes,
+        "trust.corpus": ensemble.trust.corpus,
+        "trust.coefficients": ensemble.trust.coefficients,
     }
+
+    def put(prefix: str, part: Any, entries: dict[str, tuple]) -> None:
+        state.update({f"{prefix}.{name}": getattr(part, name) for name in entries})
+
+    put("frames", ensemble.frames, _FRAMES)
+    if ensemble.frames.levels is not None:
+        put("levels", ensemble.frames.levels, _LEVELS)
+    put("trust.labels", ensemble.trust.labels, _LABEL_CUES)
     for index, model in enumerate(ensemble.models):
-        state |= {f"model{index}.{name}": getattr(model, name) for name in _MODEL}
+        put(f"model{index}.emission", model.emission, _EMISSION)
+        put(f"model{index}.durations", model.durations, _DURATIONS)
+        put(f"model{index}.filler", model.filler, _FILLER)
     return state
 
 
-def read(state: dict[str, Any]) -> tuple[dict[str, Any], Ensemble]:
+def read(state: State) -> tuple[dict[str, Any], Ensemble]:
     for name in state["parameters"]:
         if name not in PARAMETERS:
             raise ValueError(f"it sets {name!r}, which a saved model never does")
+    if "version" not in state:
+        state = _from_version_1(state)
     encoder = ItemEncoder(state["items.labels"] and tuple(state["items.labels"]), state["items.n_dims"])
-    models = (
-        Model(**{name: state[f"model{index}.{name}"] for name in _MODEL})
-        for index in range(len(state["weights"]))
-    )
-    return state["parameters"], Ensemble(
-        FrameSpace(**{name: state[f"frames.{name}"] for name in _FRAMES}),
-        ItemSpace(encoder, state["items.kept"], state["items.scale"]),
-        tuple(models),
-        state["weights"],
-    )
+    items = ItemSpace(encoder, state["items.kept"], state["items.scale"])
+    sizes = {"dims": items.n_dims, "width": state["frames.matrix"].shape[1] + 1}
+
+    def get(prefix: str, entries: dict[str, tuple]) -> dict[str, Any]:
+        """Kernels do not check their indices, so shapes are checked here."""
+        values = {name: state[f"{prefix}.{name}"] for name in entries}
+        for name, axes in entries.items():
+            shape = np.shape(values[name])
+            pairs = zip(axes, shape, strict=True)
+            expected = tuple(
+                sizes.setdefault(axis, n) if isinstance(axis, str) else axis for axis, n in pairs
+            )
+            if shape != expected or not np.isfinite(values[name]).all():
+                raise ValueError(f"{prefix}.{name} must be finite, and of shape {expected}")
+        return values
+
+    levels = Levels(**get("levels", _LEVELS)) if "levels.usual" in state else None
+    frames = FrameSpace(levels, **get("frames", _FRAMES))
+    models = []
+    for index in range(len(state["votes"])):
+        sizes.pop("components", None)
+        emission = Emission(**get(f"model{index}.emission", _EMISSION))
+        durations = Durations(**get(f"model{index}.durations", _DURATIONS))
+        models.append(Model(emission, durations, Filler(**get(f"model{index}.filler", _FILLER))))
+    labels = LabelCues(**get("trust.labels", _LABEL_CUES))
+    trust = Trust(labels, state["trust.corpus"], state["trust.coefficients"])
+    ensemble = Ensemble(frames, items, state["units_per_item"], tuple(models), state["votes"], trust)
+    return state["parameters"], ensemble
+
+
+def _from_version_1(old: State) -> State:
+    """Version 1 had a linear front end, no stillness and no filler, and one prior for both outer gaps."""
+    matrix = old["frames.matrix"]
+    n_dims = len(old["items.kept"]) + 1
+    width = matrix.shape[1] + 1
+    size = np.linalg.norm(matrix, axis=1)
+    scale = 1 / np.where(size > 0, size, 1)
+    limits = np.outer([-50.0, 0.0, 50.0], np.ones(len(scale)))
+    state = {
+        **{
+            name: old[name]
+            for name in ("parameters", "items.labels", "items.n_dims", "items.kept", "items.scale")
+        },
+        "units_per_item": 8.0,
+        "votes": old["weights"],
+        "frames.centre": old["frames.centre"],
+        "frames.scale": scale,
+        "frames.knots": limits,
+        "frames.values": limits,
+        "frames.matrix": (matrix * scale[:, None]).astype(np.float32),
+        "frames.radius": 1.0,
+        "frames.compression": 0.0,
+        "frames.stillness": 0.0,
+        **{f"trust.labels.{name}": np.zeros(n_dims) for name in _LABEL_CUES},
+        "trust.corpus": {},
+        # The coefficients of version 1, where the share of noise in the map lowered the constant.
+        "trust.coefficients": {
+            "constant": -3.95 - 29.21 * min(old["model0.overfit"], 0.3) ** 2,
+            "expected_jaccard": 4.34,
+            "presence": 0.32,
+            "neighbours": 0.16,
+            "conflict": 0.18,
+        },
+    }
+
+    def with_last_column(array: np.ndarray) -> np.ndarray:
+        return np.concatenate([array, np.zeros_like(array[..., :1])], axis=-1)
+
+    for index in range(len(old["weights"])):
+        model = f"model{index}"
+        precision = np.eye(width, dtype=np.float32)
+        precision[:-1, :-1] = old[f"{model}.precision"]
+        mean, spread, empty = old[f"{model}.priors"][[0, 1, 1, 2]].T
+        state |= {
+            f"{model}.emission.means": with_last_column(old[f"{model}.means"]),
+            f"{model}.emission.gap_means": with_last_column(old[f"{model}.gap_means"]),
+            f"{model}.emission.gap_weights": old[f"{model}.gap_weights"],
+            f"{model}.emission.precision": precision,
+            f"{model}.emission.sharpness": old[f"{model}.sharpness"],
+            f"{model}.emission.offset_items": np.append(old[f"{model}.offset_items"], 1.0),
+            f"{model}.durations.lengths": old[f"{model}.lengths"],
+            f"{model}.durations.mean": mean,
+            f"{model}.durations.spread": spread,
+            f"{model}.durations.empty": empty,
+            f"{model}.durations.heading": 0.0,
+            f"{model}.durations.closing": 0.0,
+            f"{model}.durations.learns_gaps": True,
+            f"{model}.filler.means": np.zeros((0, width), np.float32),
+            f"{model}.filler.shares": np.zeros(0, np.float32),
+            f"{model}.filler.prices": np.zeros(2),
+        }
+    return state

@@ -5,12 +5,15 @@ from typing import Literal
 import numpy as np
 
 from ..oracle import best_states
-from ..streams import Stream
+from ..shards import in_place
+from ..streams import ItemEncoder, Stream
 from .batches import Batch, Mixture
 from .kernels import TIE
-from .solver import Solution, start_shard
+from .problem import Settings
+from .solver import Solution, solve
 
 Rounding = Literal["scaled", "assignment", "text", "model"]
+_FEW_PASSES = 30
 
 
 def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution, rounding: Rounding) -> tuple:
@@ -45,6 +48,8 @@ def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding
     return best_states(lambda first, last: cost[first:last], stream.n_frames, chain)
 
 
-def round_streams(streams: list[Stream], solution: Solution) -> list[np.ndarray]:
-    """The default rounding, for steps that do not hold the solver's state."""
-    return round_shard(streams, start_shard(streams, None, solution.problem)[0], solution, "scaled")[1]
+def relaxed_assignments(streams: list[Stream]) -> list[np.ndarray]:
+    """What :class:`DiscriminativeClustering` finds with its defaults, in a bounded number of passes."""
+    shards = in_place(streams)
+    solution = solve(shards, ItemEncoder.fit(streams), Settings(), max_iter=_FEW_PASSES)
+    return shards.gather(round_shard, solution, "scaled")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..aligner import Aligner
 
 FORMAT = "pystruct_align model"
-VERSION = 1
+VERSION = 2
 
 
 class SavedModel(NamedTuple):

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..streams import Stream
-from .cluster import connect, on_cluster
-from .sums import Run, Step, total
+from .cluster import on_cluster
+from .connection import connect
+from .sums import Part, Run, Step, total
 from .threads import on_threads, one_blas_thread, thread_pool
 
 _FEW_SHARDS = 8
@@ -28,10 +29,6 @@ class Shards:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-
-    def through(self, wrapper: Step) -> "Shards":
-        """The same shards, on which each step runs as ``wrapper(streams, state, step, *arguments)``."""
-        return Shards(lambda step, arguments: self._run(wrapper, (step, *arguments)))
 
     def total(self, step: Step, *arguments: Any) -> Any:
         """The sum of the results, which are tuples of numbers, arrays or lists, entry by entry."""
@@ -94,3 +91,15 @@ def open_shards(
     # One BLAS thread: the shards already fill the cores, and sums then round the same way everywhere.
     with one_blas_thread(), runner as run:
         yield Shards(run)
+
+
+def in_place(streams: list[Stream]) -> Shards:
+    """The streams as one shard, on the calling thread."""
+    state = None
+
+    def run(step: Step, arguments: tuple) -> list[Part]:
+        nonlocal state
+        state, sums = step(streams, state, *arguments)
+        return [Part(0, 1, sums)]
+
+    return Shards(run)

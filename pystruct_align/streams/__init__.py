@@ -1,14 +1,26 @@
 """The one place where input is checked."""
 
-from .checks import Stream, StreamError, check_streams, naming, one_per_recording
+from .checks import Stream, StreamError, check_streams, naming, one_per_recording, with_evidence
 from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
 from .times import check_assignment, edge_bounds, nudge, to_assignment, to_spans
+from .verdicts import (
+    MismatchWarning,
+    OddRecordingWarning,
+    SameOrderWarning,
+    StreamWarning,
+    UnknownWordsWarning,
+)
 
 __all__ = [
     "ItemEncoder",
+    "MismatchWarning",
     "NothingToLearnWarning",
+    "OddRecordingWarning",
+    "SameOrderWarning",
     "Stream",
     "StreamError",
+    "StreamWarning",
+    "UnknownWordsWarning",
     "UnseenLabelWarning",
     "check_assignment",
     "check_streams",
@@ -18,4 +30,5 @@ __all__ = [
     "one_per_recording",
     "to_assignment",
     "to_spans",
+    "with_evidence",
 ]

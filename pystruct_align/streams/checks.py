@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -55,6 +55,9 @@ class Stream:
     items: Any  # A tuple of labels, or float64 vectors (n_items, n_dims), dense or CSR.
     chain: Chain
     times: np.ndarray | None  # (n_items, 2) whole frames in order, NaN if unknown; None if all are.
+    # Which lines of the script as given are here, if some are known not to happen and have been left out.
+    present: np.ndarray | None = None
+    evidence: np.ndarray | None = None  # (n_frames, n_items) scores from elsewhere.
 
     @property
     def frames(self) -> np.ndarray:
@@ -72,6 +75,11 @@ class Stream:
     @property
     def n_items(self) -> int:
         return self.chain.n_items
+
+    @property
+    def places(self) -> np.ndarray:
+        """Where each item stands in the script as given."""
+        return np.arange(self.n_items) if self.present is None else np.flatnonzero(self.present)
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """Runs of frames that are small enough to copy, each after its first frame's index."""
@@ -103,11 +111,13 @@ def check_streams(
     background: Background = "optional",
     n_features: int | None = None,
     scan: bool = True,
+    may_lack_lines: bool = False,
 ) -> list[Stream]:
     """Check streams and their time stamps, and raise a ValueError that names the first bad one.
 
     ``n_features`` is the width that a fitted model needs. With ``scan=False`` no frame is read, and
-    whoever reads them calls :meth:`Stream.check_finite`.
+    whoever reads them calls :meth:`Stream.check_finite`. With ``may_lack_lines``, a line timed (-1, -1)
+    is left out of its stream, which may leave none.
     """
     if not hasattr(X, "__len__") or len(X) == 0:
         raise ValueError("X is empty or not a list. It must be a list of (frames, items) pairs.")
@@ -141,15 +151,57 @@ def check_streams(
                 )
             if y is not None and np.shape(y) == (n_frames, 1):
                 raise ValueError(f"y {_as_column(n_frames)}")
-            times = None if y is None else check_times(y, n_frames, chain.n_items)
-        streams.append(
-            Stream(index, twin.recording if twin else len(recordings), source, items, chain, times)
-        )
+            stream = Stream(index, twin.recording if twin else len(recordings), source, items, chain, None)
+            if y is not None:
+                stream = _with_times(stream, np.asarray(y), may_lack_lines)
+        streams.append(stream)
         if not twin:
             recordings[id(x[0])] = streams[-1]
             if scan:
                 streams[-1].check_finite()
     return streams
+
+
+def _with_times(stream: Stream, y: np.ndarray, may_lack_lines: bool) -> Stream:
+    present = (y != -1).any(axis=1) if y.shape == (stream.n_items, 2) else np.ones(1, bool)
+    if present.all():
+        return replace(stream, times=check_times(y, stream.n_frames, stream.n_items))
+    if not may_lack_lines:
+        raise ValueError(
+            f"item {np.argmin(present)} is marked as not happening, which only Aligner takes. "
+            "Remove it from the script."
+        )
+    if not present.any() and stream.chain.background == "none":
+        raise ValueError("no line happens, but background='none' gives every frame to one.")
+    places = np.flatnonzero(present)
+    items = (
+        tuple(stream.items[n] for n in places) if isinstance(stream.items, tuple) else stream.items[places]
+    )
+    times = check_times(y[places], stream.n_frames, len(places), places)
+    return replace(
+        stream, items=items, chain=replace(stream.chain, n_items=len(places)), times=times, present=present
+    )
+
+
+def with_evidence(streams: list[Stream], evidence: Sequence[Any] | None) -> list[Stream]:
+    """The streams with their entries of ``evidence``, checked."""
+    if evidence is None:
+        return streams
+    if len(evidence) != len(streams):
+        raise ValueError(f"X has {len(streams)} streams but evidence has {len(evidence)} entries.")
+    checked = []
+    for stream, given in zip(streams, evidence, strict=True):
+        if given is not None:
+            scores = np.asarray(given)
+            shape = (stream.n_frames, stream.n_items if stream.present is None else len(stream.present))
+            if scores.shape != shape or scores.dtype.kind not in "fiub":
+                cause = f"evidence must be numbers of shape {shape}, not {scores.dtype} {scores.shape}."
+                raise StreamError(stream.index, cause)
+            if not (abs(scores.astype(float)) < _LARGEST_VALUE).all():
+                raise StreamError(stream.index, "evidence must be finite (no NaN or inf) and below 1e100.")
+            stream = replace(stream, evidence=scores if stream.present is None else scores[:, stream.present])
+        checked.append(stream)
+    return checked
 
 
 def one_per_recording(streams: Sequence[Stream]) -> list[Stream]:

@@ -52,6 +52,12 @@ class ItemEncoder:
         parts = np.ones(seen.sum()), codes[seen], np.concatenate([[0], np.cumsum(seen)])
         return sparse.csr_array(parts, shape=(len(codes), self.n_dims))
 
+    def knows(self, streams: Sequence[Stream]) -> bool:
+        """Whether the streams' items are of the fitted kind, and have no unseen label."""
+        if self.labels is None:
+            return describe_items(streams[0].items) == f"vectors of {self.n_dims} dimensions"
+        return isinstance(streams[0].items, tuple) and all((self.codes(s) >= 0).all() for s in streams)
+
     def check(self, streams: Sequence[Stream]) -> None:
         """Refuse new streams whose items are of another kind, and warn of unseen labels."""
         expected = "labels" if self.labels is not None else f"vectors of {self.n_dims} dimensions"
@@ -68,7 +74,7 @@ class ItemEncoder:
                 stacklevel=3,
             )
 
-    def warn_if_nothing_repeats(self, streams: Sequence[Stream]) -> None:
+    def warn_if_nothing_repeats(self, streams: Sequence[Stream], stacklevel: int = 3) -> None:
         """Warn unless some label, or some dimension of the vectors, is used by two items."""
         if self.labels is not None:
             repeats = self.n_dims < sum(stream.n_items for stream in streams)
@@ -82,5 +88,5 @@ class ItemEncoder:
                 "is a guess. Add recordings that share labels, or pass sentences as vectors (a bag of "
                 "words, from pystruct_align.features) and not as labels.",
                 NothingToLearnWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )

@@ -54,12 +54,16 @@ def check_assignment(
     return y
 
 
-def check_times(y: ArrayLike, n_frames: int, n_items: int) -> np.ndarray | None:
+def check_times(
+    y: ArrayLike, n_frames: int, n_items: int, places: np.ndarray | None = None
+) -> np.ndarray | None:
     """An entry of ``Y`` as spans that some assignment has, with NaN for what is not known.
 
     Real time stamps fall between frames, overlap and run past the end. They are rounded, cut and
-    nudged as little as it takes; those that need none of it stay as they are.
+    nudged as little as it takes; those that need none of it stay as they are. ``places`` are the
+    items' numbers in messages.
     """
+    places = np.arange(n_items) if places is None else places
     given = np.asarray(y)
     if given.ndim != 2:
         return to_spans(check_assignment(given, n_frames, n_items), n_items)
@@ -81,7 +85,7 @@ def check_times(y: ArrayLike, n_frames: int, n_items: int) -> np.ndarray | None:
     }
     for fault, found in faults.items():
         for item in np.flatnonzero(found)[:1]:
-            raise ValueError(f"item {item}, timed {start[item]:g} to {stop[item]:g}, {fault}.")
+            raise ValueError(f"item {places[item]}, timed {start[item]:g} to {stop[item]:g}, {fault}.")
 
     settled = np.minimum(times, n_frames)
     settled[:, 1] = np.fmin.accumulate(settled[::-1, 1])[::-1]
@@ -92,7 +96,9 @@ def check_times(y: ArrayLike, n_frames: int, n_items: int) -> np.ndarray | None:
     clean = (exact % 1 == 0).all() and (np.diff(exact) >= 0).all() and exact[-1] <= n_frames
     if clean and not (start == stop).any():
         for item in np.flatnonzero((known & (settled != times)).any(axis=1))[:1]:
-            raise ValueError(f"the known times near item {item} leave no frame for the untimed items.")
+            raise ValueError(
+                f"the known times near item {places[item]} leave no frame for the untimed items."
+            )
     return settled
 
 

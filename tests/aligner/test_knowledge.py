@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pystruct_align import Aligner
+from pystruct_align.aligner.config import Config
 from pystruct_align.metrics import jaccard_score, span_scores
 from pystruct_align.streams import to_spans
 
@@ -104,7 +105,6 @@ def test_windows_give_the_answer_of_the_plain_programme(fitted, streams, monkeyp
     aligner = fitted[0]
     X, Y = streams(n_streams=1, n_items=60, seed=4)
     windowed = aligner.predict(X)
-    monkeypatch.setattr("pystruct_align.aligner.decoding.REACH", 10**6)
-    monkeypatch.setattr("pystruct_align.aligner.decoding.MARGIN", 10**6)
+    monkeypatch.setattr(Aligner, "_config", Config(margin=10**6))
     assert (aligner.predict(X)[0] == windowed[0]).all()
     assert jaccard_score(Y, windowed) > 0.95

@@ -1,0 +1,58 @@
+"""Every constant that a benchmark varies. docs/aligner.rst explains the model that they belong to."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Config:
+    # The front end.
+    linear_share: float = 0.4  # Of a feature's map. The rest sends it to normal quantiles.
+    compression: float = 0.4  # A frame at distance r from the centre moves to about r ** (1 - compression).
+    min_features: int = 24
+    max_features: int = 128
+    corrects_recordings: bool = True  # Undo a gain or a shift that sets a recording apart.
+
+    # Units.
+    units_per_item: float = 10.0
+    full_speed: float = 0.5  # Of the usual speed. The clock runs slower where the frames change less.
+    stillness: float = 2.0  # The weight of the feature that says how slowly the clock runs.
+    pieces_per_item: float = 4.0
+    longest_piece: float = 3.5  # In median pieces. A steady stretch counts for no more.
+    novelty: float = 0.8  # How much likelier an edge is where the units change.
+
+    # Emissions and durations.
+    shrinkage: float = 0.45  # Of the covariance, toward a multiple of the identity.
+    detail_ridge: float = 10.0  # Thirds and lengths are shrunk this many times harder than an item's mean.
+    least_item_spread: float = 0.35  # Of log lengths.
+    least_gap_spread: float = 0.6
+    tempo_items: float = 5.0  # How many items it takes to half believe a stream's tempo.
+    open_price: float = -0.15  # In nats a unit, for unscripted action at an end that runs on.
+    closed_price: float = 0.1  # The same at an end that does not.
+    inner_price: float = 2.0  # The same between two lines.
+
+    # Expectation-maximisation.
+    rounds: int = 9
+    plain_rounds: int = 3  # The first ones learn neither thirds nor durations.
+    first_temper: float = 0.5  # Multiplies the evidence. It rises to the last.
+    last_temper: float = 0.8
+    margin: int = 12  # Units by which an edge may move in a round.
+    timed_share: float = 0.5  # Of all weight, for the timed lines, however few.
+
+    # The search.
+    sample_items: int = 700
+    skipped: tuple[str, ...] = ()  # Names of starts and moves to leave out.
+    generations: int = 3  # Of moves.
+    move_rounds: int = 5
+    corpus_rounds: int = 5  # Over all streams, if the sample is not all of them.
+    voters: int = 3
+
+    # The judge's weights, one for each of its merits.
+    recognition: float = 7.5
+    regularity: float = 3.5
+    certainty: float = 4.3
+    reproduction: float = 10.0
+    coverage: float = 2.0
+    evenness: float = 0.5
+    run_on: float = -1.8
+    absence: float = -13.0
+    assumptions: float = -0.6

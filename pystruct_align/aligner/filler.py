@@ -1,0 +1,100 @@
+"""A model of action that no line describes, for a recording that runs on before or after its script.
+
+It is an ergodic HMM over the background and the most frequent items, in any order. A unit's score is
+its predictive log-likelihood log p(x[t] | x[:t]), less the background's.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..oracle import vector_kernel
+from .emission import Emission, Scores
+from .grid import Grid
+from .statistics import Learner
+
+_BLOCK = 1 << 16
+_SWITCH = 0.1  # The chance of drawing a new state at a unit.
+_BACKGROUND = 0.3  # The chance that the new state is the background.
+
+
+class FreeRun(NamedTuple):
+    """The filler's view of some runs of units. Each array has an entry for each of them, run after run."""
+
+    units: np.ndarray  # Their indices.
+    score: np.ndarray
+    action: np.ndarray  # The chance that the unit is not background.
+
+
+@dataclass(frozen=True)
+class Filler:
+    means: np.ndarray  # (n_prototypes, width)
+    shares: np.ndarray  # (n_prototypes,)
+    prices: np.ndarray  # (2,): nats for a unit of action before the script, and after it.
+    inner_price: float = np.inf  # The same between two lines. Training allows none there.
+
+    @classmethod
+    def empty(cls, width: int, prices: np.ndarray) -> "Filler":
+        """One that knows only the background."""
+        return cls(np.zeros((0, width), np.float32), np.zeros(0, np.float32), prices)
+
+    def score(
+        self,
+        grid: Grid,
+        emission: Emission,
+        scores: Scores,
+        price: float,
+        bounds: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> FreeRun:
+        """Run over each stream's units, or over those from a start to a stop in ``bounds``."""
+        starts, stops = bounds or (grid.first_unit[:-1], grid.first_unit[1:])
+        counts = stops - starts
+        firsts = np.append(0, np.cumsum(counts))
+        units = np.repeat(starts - firsts[:-1], counts) + np.arange(firsts[-1])
+        if not len(self.means):
+            return FreeRun(units, np.zeros(len(units), np.float32), np.zeros(len(units), np.float32))
+        gains = emission.log_densities(self.means, scores.units[units]).T.copy()
+        gains *= np.repeat(scores.sharpness, counts)[:, None]
+        gains -= (scores.gap[units] + np.repeat(price / grid.zoom, counts).astype(np.float32))[:, None]
+        # The background, whose gain is 0, is the last state.
+        top = np.maximum(gains.max(axis=1), 0)
+        likelihoods = np.exp(np.maximum(np.column_stack([gains - top[:, None], -top]), -40))
+        entry = np.append((1 - _BACKGROUND) * self.shares, _BACKGROUND).astype(np.float32)
+        predictive, background = _filter(likelihoods, entry, firsts, _SWITCH / grid.zoom)
+        return FreeRun(units, top + np.log(predictive), 1 - background)
+
+    def best_gains(self, grid: Grid, emission: Emission, scores: Scores) -> np.ndarray:
+        """For each unit, how much better than the background the best prototype explains it."""
+        best = np.zeros_like(scores.gap)
+        for start in range(0, len(best) if len(self.means) else 0, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            best[rows] = emission.log_densities(self.means, scores.units[rows]).max(axis=0)
+        return (best * np.repeat(scores.sharpness, grid.n_units) - scores.gap) * (len(self.means) > 0)
+
+    def updated(self, emission: Emission, learner: Learner) -> "Filler":
+        means = learner.prototypes @ emission.means.mean(axis=1)
+        return replace(self, means=means, shares=learner.prototype_shares)
+
+
+@vector_kernel
+def _filter(
+    likelihoods: np.ndarray, entry: np.ndarray, firsts: np.ndarray, switch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The forward algorithm: p(x[t] | x[:t]), and P(the last state at t | x[:t + 1]), within each run."""
+    predictive = np.empty(len(likelihoods), np.float32)
+    last_state = np.empty(len(likelihoods), np.float32)
+    belief = np.empty(len(entry), np.float32)
+    for run in range(len(switch)):
+        stay = np.float32(0)
+        belief[:] = 0
+        for t in range(firsts[run], firsts[run + 1]):
+            move = np.float32(1 if t == firsts[run] else switch[run])
+            total = np.float32(0)
+            for k in range(len(entry)):
+                belief[k] = likelihoods[t, k] * (stay * belief[k] + move * entry[k])
+                total += belief[k]
+            predictive[t] = total
+            last_state[t] = belief[-1] / total
+            stay = np.float32((1 - switch[run]) / total)
+    return predictive, last_state

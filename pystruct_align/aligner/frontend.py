@@ -1,0 +1,181 @@
+"""Frames as the aligner sees them: few dimensions, of a known scale, that no outlier can upset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..oracle import as_floats, vector_kernel
+from ..streams import Stream, one_per_recording
+from .config import Config
+from .levels import Correction, Levels, some_frames
+
+_KNOT_LEVELS = ndtr([-3.2, -2.4, -1.7, -1.1, -0.55, 0, 0.55, 1.1, 1.7, 2.4, 3.2])
+_LINEAR_LIMIT = 4.0  # In standard deviations.
+_WILD = 20.0  # In multiples of a feature's whole range.
+_MAX_RECORDINGS = 100
+_MAX_ROWS = 8000
+_MAX_VALUES = 1 << 23
+
+
+class Projected(NamedTuple):
+    frames: np.ndarray  # (n_frames, n_kept + 1). The last column is left for the clock's stillness.
+    correction: Correction
+    wild_frames: np.ndarray  # The indices of frames that lie far outside the range of all others.
+
+
+@dataclass(frozen=True)
+class FrameSpace:
+    """A frame x becomes ``g((x / gain - shift - centre) / scale) @ matrix``.
+
+    ``gain`` and ``shift`` belong to the recording. ``g`` is piecewise linear in each feature, through
+    the points (``knots``, ``values``), and constant beyond them.
+    """
+
+    levels: Levels | None
+    centre: np.ndarray  # (n_features,)
+    scale: np.ndarray  # (n_features,)
+    knots: np.ndarray  # (n_knots, n_features), never decreasing.
+    values: np.ndarray  # (n_knots, n_features)
+    matrix: np.ndarray  # (n_features, n_kept): the leading principal components, or all features.
+    radius: float  # The usual size of a projected feature.
+    compression: float
+    stillness: float  # The scale of the last column.
+
+    @classmethod
+    def fit(cls, streams: Sequence[Stream], config: Config) -> "FrameSpace":
+        """Fit on a bounded number of frames."""
+        recordings = one_per_recording(streams)
+        samples = _sample_frames(recordings)
+        levels = Levels.fit(samples) if config.corrects_recordings else None
+        if levels is not None:
+            samples = [levels.correction(sample).applied(sample) for sample in samples]
+        rows = np.vstack(samples)
+
+        knots = np.quantile(rows, _KNOT_LEVELS, axis=0, method="inverted_cdf")
+        centre = knots[len(knots) // 2]
+        scale = np.where(knots[-1] > knots[0], knots[-1] - knots[0], 1.0)
+        values = _knot_values(rows, knots, config.linear_share)
+        space = cls(levels, centre, scale, (knots - centre) / scale, values, np.empty(0), 1.0, 0.0, 0.0)
+
+        mapped, _ = space._mapped(rows, Correction())
+        mean = mapped.mean(axis=0, dtype=float)
+        deviation = mapped.std(axis=0, dtype=float)
+        varying = np.flatnonzero(knots[-1] > knots[0])
+        standard = (mapped[:, varying] - mean[varying]) / deviation[varying]
+
+        # With more dimensions than this, a few items can be told apart by their noise.
+        n_items = sum(stream.n_items for stream in recordings)
+        n_kept = int(np.clip(n_items // 3, config.min_features, config.max_features))
+        basis = _principal_axes(standard.astype(np.float32), n_kept)
+        matrix = np.zeros((len(centre), basis.shape[1]), np.float32)
+        matrix[varying] = basis / deviation[varying, None]
+        radius = float(np.sqrt(np.mean((standard @ basis) ** 2))) or 1.0
+        return replace(
+            space,
+            values=values - mean,
+            matrix=matrix,
+            radius=radius,
+            compression=config.compression,
+            stillness=config.stillness * radius,
+        )
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1] + 1
+
+    def project(self, stream: Stream, out: np.ndarray) -> Projected:
+        """Write the stream's frames into ``out``, of shape (n_frames, width)."""
+        correction = self.levels.of_recording(stream.frames) if self.levels else Correction()
+        wild = []
+        for start, block in stream.blocks():
+            mapped, is_wild = self._mapped(block, correction)
+            projected = mapped @ self.matrix
+            sizes = np.einsum("tf,tf->t", projected, projected) / (projected.shape[1] * self.radius**2)
+            factors = ((sizes + 0.5) / 1.5) ** (-self.compression / 2)
+            np.multiply(projected, factors[:, None], out=out[start : start + len(block), :-1])
+            wild.append(start + np.flatnonzero(is_wild))
+        out[:, -1] = 0
+        return Projected(out, correction, np.concatenate(wild))
+
+    def _mapped(self, frames: np.ndarray, correction: Correction) -> tuple[np.ndarray, np.ndarray]:
+        """g of each frame, and whether most of its features lie far beyond the knots."""
+        widths = np.diff(self.knots, axis=0)
+        slopes = np.diff(self.values, axis=0) / np.maximum(widths, 1e-30)
+        mapped = np.empty(frames.shape, np.float32)
+        n_wild = np.empty(len(frames), np.int64)
+        _map_frames(
+            as_floats(frames),
+            correction.gain * (self.centre + correction.shift),
+            1 / (correction.gain * self.scale),
+            self.knots.astype(np.float32),
+            np.vstack([self.values[0], slopes]).astype(np.float32),
+            mapped,
+            n_wild,
+        )
+        return mapped, 2 * n_wild > frames.shape[1]
+
+
+@vector_kernel
+def _map_frames(
+    frames: np.ndarray,
+    centre: np.ndarray,
+    factor: np.ndarray,
+    knots: np.ndarray,
+    ramps: np.ndarray,
+    out: np.ndarray,
+    n_wild: np.ndarray,
+) -> None:
+    """``ramps`` has the value at the first knot, then each slope. Adding up ramps needs no branch."""
+    width = frames.shape[1]
+    row = np.empty(width, np.float32)
+    for t in range(len(frames)):
+        count = 0
+        for f in range(width):
+            row[f] = min(max((frames[t, f] - centre[f]) * factor[f], -1e9), 1e9)
+            count += abs(row[f]) > _WILD
+        n_wild[t] = count
+        mapped = out[t]
+        for f in range(width):
+            mapped[f] = ramps[0, f]
+        for k in range(1, len(knots)):
+            low = knots[k - 1]
+            high = knots[k]
+            slope = ramps[k]
+            for f in range(width):
+                mapped[f] += slope[f] * (min(max(row[f], low[f]), high[f]) - low[f])
+
+
+def _sample_frames(recordings: Sequence[Stream]) -> list[np.ndarray]:
+    """Some frames of some recordings, chosen without regard to the order of the streams."""
+    ordered = sorted(recordings, key=lambda stream: (stream.n_frames, stream.n_items))
+    chosen = ordered[:: -(-len(ordered) // _MAX_RECORDINGS)]
+    n_rows = min(_MAX_ROWS, _MAX_VALUES // chosen[0].n_features)
+    for stream in chosen:
+        stream.check_finite()
+    return [some_frames(stream.frames, max(n_rows // len(chosen), 8)) for stream in chosen]
+
+
+def _knot_values(rows: np.ndarray, knots: np.ndarray, linear_share: float) -> np.ndarray:
+    """A blend of each knot's normal quantile and its z-score.
+
+    Quantiles alone would magnify the noise of a recording that is mostly silence.
+    """
+    ranks = np.array([(rows < knot).mean(axis=0) + (rows == knot).mean(axis=0) / 2 for knot in knots])
+    trimmed = np.clip(rows, knots[1], knots[-2])
+    deviation = np.maximum(trimmed.std(axis=0), 1e-9 * (knots[-1] - knots[0]) + 1e-300)
+    z_scores = np.clip((knots - trimmed.mean(axis=0)) / deviation, -_LINEAR_LIMIT, _LINEAR_LIMIT)
+    return (1 - linear_share) * ndtri(ranks) + linear_share * z_scores
+
+
+def _principal_axes(rows: np.ndarray, n_kept: int) -> np.ndarray:
+    """An orthonormal basis, (n_features, n_kept), by subspace iteration: linear in the number of features."""
+    n_features = rows.shape[1]
+    if n_features <= n_kept:
+        return np.eye(n_features, max(n_features, 1), dtype=np.float32)
+    basis = np.random.default_rng(0).standard_normal((n_features, n_kept), np.float32)
+    for _ in range(4):
+        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+    return basis

@@ -1,0 +1,150 @@
+"""The search for a good optimum, on a sample of the streams: many starts, then moves from the best."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..metrics import span_scores
+from ..shards import one_blas_thread
+from ..streams import Stream
+from .config import Config
+from .grid import Grid, Reader, Track
+from .judge import Judge
+from .model import Model
+from .moves import Candidate, Mover
+from .starts import GUESSES, from_timed
+from .statistics import Learner
+from .training import Start, short_schedule, train
+
+_SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
+_ALIKE = 0.6
+_N_JOINED = 7
+_PROGRESS = 0.1  # The least gain in score for which moves go on.
+
+
+def choose_sample(streams: Sequence[Stream], config: Config) -> list[Stream]:
+    """Streams with about ``sample_items`` items in all, whatever the order of ``streams``.
+
+    Timed and untimed ones alternate, and no recording comes twice before all have come once.
+    """
+    ordered = sorted(streams, key=lambda stream: (stream.n_frames, stream.n_items))
+    # Multiples of the golden ratio, modulo 1, spread any number of first picks over the whole list.
+    spread = np.argsort(np.arange(len(ordered)) * 0.6180339887 % 1)
+    uses: dict[int, int] = {}
+    n_taken = {False: 0, True: 0}
+    priority = {}
+    for stream in (ordered[place] for place in spread):
+        is_untimed = stream.times is None
+        uses[stream.recording] = uses.get(stream.recording, 0) + 1
+        n_taken[is_untimed] += 1
+        priority[stream] = (uses[stream.recording] if is_untimed else 1, n_taken[is_untimed], is_untimed)
+    ranked = sorted(ordered, key=priority.__getitem__)
+    count = int(np.searchsorted(np.cumsum([stream.n_items for stream in ranked]), config.sample_items)) + 1
+    if ranked[0].times is not None:
+        count = max(count, 2)
+    chosen = set(ranked[:count])
+    return [stream for stream in ordered if stream in chosen]
+
+
+class Search:
+    """Trains from starts side by side, and keeps the answers in the judge's order."""
+
+    def __init__(
+        self,
+        tracks: Sequence[Track],
+        reader: Reader,
+        learner: Learner,
+        pool: Executor,
+        progress: Callable[[], Any],
+    ) -> None:
+        self.grid = grid = Grid(tracks, reader)
+        self.candidates: list[Candidate] = []
+        untimed = [track._replace(stream=replace(track.stream, times=None)) for track in tracks]
+        self.judge = Judge(grid, Grid(untimed, reader) if grid.known.any() else None, learner.strength)
+        self._tracks = tracks
+        self._learner = learner
+        self._pool = pool
+        self._progress = progress
+        # One long recording can be far above the sample's size. It gets fewer starts and moves.
+        self._effort = min(1.0, 2 * grid.config.sample_items / len(grid.known))
+
+    def explore(self) -> None:
+        grid = self.grid
+        guesses = [guess for guess in GUESSES if guess.applies(grid)]
+        starts = [partial(guess.start, grid, self._tracks) for guess in guesses]
+        if grid.known.all():
+            self._try(starts[:1])
+            return
+        self._try(self._timed_starts() + starts[: max(2, round(self._effort * len(starts)))])
+        moved: list[Candidate] = []
+        for generation in range(grid.config.generations):
+            best = self.candidates[0]
+            base = next((one for one in self.candidates if not self._among(one, moved, 0.97)), None)
+            if base is None or self._effort < 0.25:
+                break
+            moved.append(base)
+            others = self.distinct(_N_JOINED, base)
+            moves = Mover(grid, self._learner, self.judge.classes, base, others).moves()
+            self._try(moves[: round(self._effort * len(moves))])
+            if generation and self.candidates[0].score < best.score + _PROGRESS:
+                break
+
+    def resume(self, models: Sequence[Model]) -> None:
+        """Go on from the models of an earlier fit, and let the timed lines challenge them."""
+        self._try(self._timed_starts() + [partial(self._from_model, model) for model in models])
+
+    def distinct(self, count: int, beside: Candidate | None = None) -> list[Candidate]:
+        """The best answers that differ from each other, and from ``beside``."""
+        chosen = [] if beside is None else [beside]
+        n_given = len(chosen)
+        for candidate in self.candidates:
+            if len(chosen) < n_given + count and not self._among(candidate, chosen, _SAME):
+                chosen.append(candidate)
+        return chosen[n_given:]
+
+    def voters(self) -> list[Candidate]:
+        """The best answer, and the next best variants of it. The median of unlike answers is neither."""
+        best, *others = self.distinct(len(self.candidates))
+        alike = [other for other in others if self._among(other, [best], _ALIKE)]
+        return [best, *alike][: self.grid.config.voters]
+
+    def overlaps(self, first: Candidate, second: Candidate) -> np.ndarray:
+        """The Jaccard index of each item's spans in two answers."""
+        one = self.grid.spans(first.belief.path)
+        other = self.grid.spans(second.belief.path)
+        return np.where((one == other).all(axis=1), 1, span_scores(one, other))
+
+    def _among(self, candidate: Candidate, others: Sequence[Candidate], same: float) -> bool:
+        untimed = self.grid.known < 1
+        return any(
+            not untimed.any() or self.overlaps(candidate, other)[untimed].mean() > same for other in others
+        )
+
+    def _timed_starts(self) -> list[Callable[[], Start | None]]:
+        return [partial(from_timed, self.grid, self._learner)] if self.grid.known.any() else []
+
+    def _from_model(self, model: Model) -> Start:
+        config = self.grid.config
+        belief = model.expected(self.grid)
+        windows = model.relocated(self.grid, belief, config.margin)
+        return Start("earlier fit", model, belief, windows, short_schedule(config, config.move_rounds - 1))
+
+    def _try(self, starts: Sequence[Callable[[], Start | None]]) -> None:
+        for candidate in self._pool.map(self._run, starts):
+            self._progress()
+            if candidate is not None:
+                self.candidates.append(candidate)
+        self.candidates.sort(key=lambda candidate: -candidate.score)
+
+    def _run(self, make_start: Callable[[], Start | None]) -> Candidate | None:
+        with one_blas_thread():
+            start = make_start()
+            if start is None:
+                return None
+            model, found = train(self.grid, self._learner, start)
+            merits, marks = self.judge.merits(model, found)
+        return Candidate(start.name, model, found.belief, merits, merits.total(self.grid.config), marks)

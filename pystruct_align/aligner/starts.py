@@ -1,0 +1,179 @@
+"""First guesses that differ in kind. EM stays near its start, and starts that are alike fail together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..clustering import MAX_CELLS, relaxed_assignments
+from ..oracle import Chain, best_states
+from ..streams import Stream, to_spans
+from . import units
+from .durations import Durations
+from .emission import Emission
+from .filler import Filler
+from .grid import FIRST_GAP, LAST_GAP, Grid, Track
+from .model import Belief, Model
+from .statistics import Learner
+from .training import Start, long_schedule, short_schedule
+
+_ITEM_SPREAD = 0.6
+_LIKELY_TITLE = 0.95
+
+Guide = Callable[[Grid, Sequence[Track]], np.ndarray | None]  # Gives a path, or None if it cannot.
+
+
+def _even_in_time(grid: Grid, _: Sequence[Track]) -> np.ndarray:
+    """Items of equal numbers of frames, without gaps."""
+    edges = np.interp(np.arange(len(grid.known) + 1), grid.first_item, grid.first_frame)
+    return _through_frames(grid, np.column_stack([edges[:-1], edges[1:]]))
+
+
+def _relaxation(grid: Grid, tracks: Sequence[Track]) -> np.ndarray | None:
+    """The answer of the paper's method, on runs of equal numbers of frames."""
+    if (grid.n_units * grid.n_states).max() > MAX_CELLS // 32:
+        return None
+    pooled = []
+    all_cuts = []
+    for index, track in enumerate(tracks):
+        stream = track.stream
+        cuts = np.arange(grid.n_units[index] + 1) * stream.n_frames // grid.n_units[index]
+        frames = units.pool(track.projected.frames, cuts)[:, :-1]
+        items = grid.design[grid.items_of(index)][:, :-1].astype(float)
+        pooled.append(Stream(index, index, frames, items, stream.chain, None))
+        all_cuts.append(grid.first_frame[index] + cuts)
+    spans = [
+        cuts[to_spans(labels, n_items).astype(np.int64)]
+        for cuts, labels, n_items in zip(all_cuts, relaxed_assignments(pooled), grid.n_items, strict=True)
+    ]
+    return _through_frames(grid, np.vstack(spans))
+
+
+def _islands(grid: Grid, _: Sequence[Track]) -> np.ndarray | None:
+    """Items on what stands out, as calls do from silence: on the side of the first principal component
+    that the recordings do not begin and end on."""
+    if (grid.n_units * grid.n_states).max() > MAX_CELLS // 32 or (grid.n_units < grid.n_states).any():
+        return None
+    height = grid.units @ np.linalg.eigh(grid.units.T @ grid.units)[1][:, -1]
+    height -= height.mean()
+    if height[np.append(grid.first_unit[:-1], grid.first_unit[1:] - 1)].mean() > 0:
+        height = -height
+    threshold = 0.0
+    for _round in range(10 if np.ptp(height) > 1e-3 else 0):  # Two-means clustering.
+        threshold = (height[height > threshold].mean() + height[height <= threshold].mean()) / 2
+
+    def spans(index: int) -> np.ndarray:
+        chain = Chain(grid.n_items[index], "required")
+        cost = np.zeros((grid.n_units[index], chain.n_states), np.float32)
+        cost[:, chain.items] = threshold - height[grid.units_of(index), None]
+        states = best_states(lambda start, stop: cost[start:stop], len(cost), chain)
+        return grid.first_unit[index] + chain.spans(chain.edges(states))
+
+    return grid.path_through(np.vstack([spans(index) for index in range(len(grid.streams))]))
+
+
+def _through_frames(grid: Grid, spans: np.ndarray) -> np.ndarray:
+    in_units = np.interp(spans, grid.cuts, np.arange(len(grid.cuts)))
+    return grid.path_through(np.round(in_units).astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a start takes the recordings to be like."""
+
+    name: str
+    background: float = 0.35  # Its share of the scripted part.
+    empty: float = 0.15  # The chance that a gap is empty.
+    learns_gaps: bool = True
+    before: float = 0.0  # The share of a recording that comes before its script.
+    after: float = 0.0
+    heading: float = 0.0
+    closing: float = 0.0
+    centred: bool = False  # Whether recordings differ by their means.
+    guide: Guide | None = None  # Without one, the durations alone give the first answer.
+    margin: int = 0  # Around the guide.
+
+    def applies(self, grid: Grid) -> bool:
+        """Without gaps, guesses about gaps would all be the same."""
+        is_about_gaps = self.before or self.after or self.guide is _islands or self.name == "required gaps"
+        return self.name not in grid.config.skipped and (grid.has_gaps or not is_about_gaps)
+
+    def start(self, grid: Grid, tracks: Sequence[Track]) -> Start | None:
+        path = self.guide(grid, tracks) if self.guide else self._diagonal(grid)
+        if path is None:
+            return None
+        belief = Belief.around(grid, path)
+        if self.centred:
+            offset = grid.mean_units - grid.mean_units.mean(axis=0)
+            belief = belief._replace(offset=offset.astype(np.float32))
+        # Durations alone leave an edge uncertain by about the root of the number of items.
+        reach = 0.7 * np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(grid.n_units / grid.n_items, 20)
+        margin = self.margin if self.guide else grid.per_edge(reach.astype(np.int64) + 1)
+        return Start(
+            self.name, self.model(grid), belief, belief.windows(grid, margin), long_schedule(grid.config)
+        )
+
+    def model(self, grid: Grid) -> Model:
+        """One that knows only durations."""
+        config = grid.config
+        n_dims = grid.design.shape[1]
+        width = grid.units.shape[1]
+        scripted = 1 - self.before - self.after
+        gap = np.log(self.background * scripted / (1 - self.empty)) - 0.5
+        mean = np.array([gap, gap, gap, 0])
+        spread = np.array([1, 1, 1, _ITEM_SPREAD])
+        outer_empty = min(self.empty, 0.3) if self.learns_gaps else self.empty
+        empty = np.array([self.empty, outer_empty, outer_empty, 0])
+        prices = np.full(2, config.closed_price)
+        for end, (kind, share) in enumerate([(FIRST_GAP, self.before), (LAST_GAP, self.after)]):
+            if share:
+                mean[kind] = np.log(share * np.median(grid.n_items))
+                spread[kind] = 0.4
+                empty[kind] = 0.02
+                prices[end] = config.open_price
+        lengths = np.zeros(n_dims, np.float32)
+        lengths[-1] = np.log((1 - self.background) * scripted) - _ITEM_SPREAD**2 / 2
+        return Model(
+            Emission.flat(n_dims, width, offset_items=0.1 if self.centred else 10.0),
+            Durations(lengths, mean, spread, empty, self.heading, self.closing, self.learns_gaps),
+            Filler.empty(width, prices),
+        )
+
+    def _diagonal(self, grid: Grid) -> np.ndarray:
+        """States of equal length over the scripted part of each recording."""
+        edge = np.arange(len(grid.kind) + 1) - grid.per_edge(grid.first_state[:-1])
+        share = self.before + (1 - self.before - self.after) * edge / grid.per_edge(grid.n_states)
+        return grid.per_edge(grid.first_unit[:-1]) + (share * grid.per_edge(grid.n_units)).astype(np.int64)
+
+
+PLAIN = Guess("plain")
+# The most useful first: a large sample gets only some of them.
+GUESSES = (
+    PLAIN,
+    Guess("no gaps", background=0.003, empty=0.997, learns_gaps=False, guide=_even_in_time, margin=3),
+    Guess("relaxation", guide=_relaxation, margin=1),
+    Guess("required gaps", background=0.5, empty=0.02, learns_gaps=False),
+    Guess("runs on", background=0.1, empty=0.8, after=0.25),
+    Guess("starts late", background=0.1, empty=0.8, before=0.25),
+    Guess("heading", heading=_LIKELY_TITLE),
+    Guess("islands", guide=_islands),
+    Guess("runs on a little", after=0.13),
+    Guess("starts a little late", before=0.13),
+    Guess("runs on far", after=0.35),
+    Guess("starts very late", before=0.35),
+    Guess("middle", before=0.15, after=0.15, centred=True),
+    Guess("closing", closing=_LIKELY_TITLE, centred=True),
+)
+
+
+def from_timed(grid: Grid, learner: Learner) -> Start:
+    """The model that the timed lines alone give. Labels that they lack begin at the diagonal."""
+    config = grid.config
+    start = PLAIN.start(grid, [])
+    assert start is not None
+    found = start.model.posterior(grid, start.belief, start.windows)
+    overriding = learner.reweighted(30 * learner.timed_weight)
+    stats = start.model.statistics(grid, found, overriding.timed_weight)
+    model = start.model.updated(stats, overriding, config, config.last_temper, details=True)
+    windows = model.relocated(grid, model.expected(grid), config.margin)
+    return Start("timed lines", model, start.belief, windows, short_schedule(config, config.move_rounds))

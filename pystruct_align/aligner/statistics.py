@@ -1,0 +1,56 @@
+"""What the components share: the expectations of one forward-backward pass, and sums that add up."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .items import Design, Ridge, prototypes
+
+
+class Occupancy(NamedTuple):
+    """Which state holds each unit, in expectation."""
+
+    sums: np.ndarray  # (n_items, 3, width): Σ γ x over the units x of each third of an item.
+    sizes: np.ndarray  # (n_items, 3): Σ γ.
+    presence: np.ndarray  # (n_items,): the chance that the item holds any unit.
+    background: np.ndarray  # (n_units,): the chance that a unit is plain background.
+    unscripted: np.ndarray  # (n_units,): the chance that it is action before or after the script.
+
+
+class LogLengths(NamedTuple):
+    """For each state, with d its number of units and m the prior mean of log d. Each is (n_states,)."""
+
+    held: np.ndarray  # P(d > 0)
+    first: np.ndarray  # E[(log d - m); d > 0]
+    second: np.ndarray  # E[(log d - m)²; d > 0]
+
+
+@dataclass(frozen=True)
+class Additive:
+    """Sufficient statistics. Their sizes do not depend on the number of streams, and shards add them."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+def weights(known: np.ndarray, timed_weight: float) -> np.ndarray:
+    """1 for what is untimed, and ``timed_weight`` for what is known."""
+    return (1 + (timed_weight - 1) * known).astype(np.float32)
+
+
+class Learner:
+    """What the M-step needs of the scripts, which never change during a fit."""
+
+    def __init__(
+        self, design: Design, known: np.ndarray, timed_weight: float, strength: float, detail: float
+    ) -> None:
+        self.timed_weight = timed_weight
+        self.strength = strength
+        self.ridge = Ridge(design, weights(known, timed_weight), strength, detail)
+        self.prototypes, self.prototype_shares = prototypes(design)
+        self._known = known
+        self._detail = detail
+
+    def reweighted(self, timed_weight: float) -> "Learner":
+        return Learner(self.ridge.design, self._known, timed_weight, self.strength, self._detail)

@@ -1,0 +1,180 @@
+"""Where a recording is cut into units, the runs of frames that the model takes as its observations.
+
+Units are of equal length on a clock that follows the content. It slows down where the frames hardly
+change, and a long steady stretch counts as a short one. Idle time then costs no resolution, and the
+frame rate does not matter. Durations are measured in units, and so on this clock.
+"""
+
+import numpy as np
+
+from ..oracle import kernel, vector_kernel
+from .config import Config
+
+_USUAL_SPEED = 0.75  # This share of a recording's path is covered more slowly than at the usual speed.
+_SLOWEST = 1e-4
+_ATOMS_PER_UNIT = 8
+_MIN_ATOMS = 4096
+_NOVELTY_REACHES = (1, 3)  # In units.
+
+
+def clock_rates(frames: np.ndarray, full_speed: float) -> np.ndarray:
+    """How far each frame advances the clock, in (0, 1]: its speed over a share of the usual speed."""
+    steps = _step_lengths(frames)
+    jumps = np.flatnonzero(steps)
+    if not len(jumps):
+        return np.ones(len(frames))
+    # A run of equal frames has half of the jump into it and half of the jump out of it.
+    run_lengths = np.diff(jumps + 1, prepend=0, append=len(frames))
+    sides = np.concatenate([steps[jumps[:1]], steps[jumps], steps[jumps[-1:]]])
+    distances = (sides[:-1] + sides[1:]) / 2
+    speeds = distances / run_lengths
+
+    order = np.argsort(speeds)
+    covered = np.cumsum(distances[order])
+    usual = speeds[order[np.searchsorted(covered, _USUAL_SPEED * covered[-1])]]
+    return np.repeat(np.clip(speeds / (full_speed * usual), _SLOWEST, 1), run_lengths)
+
+
+def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> np.ndarray:
+    """The edges of up to ``n_units`` units, from 0 to the number of frames."""
+    clock = np.append(0, np.cumsum(rates))
+    atoms = _equal_parts(clock, max(_MIN_ATOMS, _ATOMS_PER_UNIT * n_units))
+    n_pieces = round(config.pieces_per_item * n_units / config.units_per_item)
+    lengths = _steady_pieces(pool(frames, atoms), np.diff(clock[atoms]), n_pieces)
+    counted = np.minimum(lengths, config.longest_piece * np.median(lengths))
+    clock = np.interp(clock, np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(counted)))
+    return _equal_parts(clock, n_units)
+
+
+def subdivide(cuts: np.ndarray, n_parts: int) -> np.ndarray:
+    """Cut each unit into ``n_parts``, or into frames if it has fewer."""
+    parts = np.minimum(np.diff(cuts), n_parts)
+    places = np.interp(np.arange(parts.sum() + 1), np.append(0, np.cumsum(parts)), cuts)
+    return np.floor(places + 0.5).astype(np.int64)
+
+
+def novelty(units: np.ndarray, zoom: float) -> np.ndarray:
+    """For each place between units, the log of how much they change there, relative to the mean change."""
+    total = np.zeros(len(units) - 1)
+    for reach in _NOVELTY_REACHES if len(units) > 1 else ():
+        change = _changes(units, max(1, round(reach * zoom))) + 1e-4 * units.shape[1]
+        total += np.log(change / change.mean())
+    return total / len(_NOVELTY_REACHES)
+
+
+@vector_kernel
+def pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The mean frame of each unit."""
+    width = frames.shape[1]
+    means = np.zeros((len(cuts) - 1, width), np.float32)
+    for unit in range(len(means)):
+        share = np.float32(1 / (cuts[unit + 1] - cuts[unit]))
+        for t in range(cuts[unit], cuts[unit + 1]):
+            for f in range(width):
+                means[unit, f] += share * frames[t, f]
+    return means
+
+
+def _equal_parts(clock: np.ndarray, count: int) -> np.ndarray:
+    """Frames at which the clock has run equally far. ``clock`` has an entry for each edge of a frame."""
+    frames = np.arange(len(clock))
+    if count >= len(clock) - 1:
+        return frames
+    places = np.interp(np.linspace(0, clock[-1], count + 1)[1:-1], clock, frames)
+    # Rounding just above a half keeps ties, which an even clock is full of, from hanging on the last digit.
+    return np.unique(np.concatenate([[0], np.floor(places + 0.499), frames[-1:]]).astype(np.int64))
+
+
+@vector_kernel
+def _squared_distance(left: np.ndarray, right: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for f in range(len(left)):
+        total += (left[f] - right[f]) ** 2
+    return total
+
+
+@kernel
+def _step_lengths(frames: np.ndarray) -> np.ndarray:
+    """|x[t + 1] - x[t]|, or 0 where that is no more than rounding."""
+    steps = np.zeros(len(frames) - 1)
+    for t in range(len(steps)):
+        squared = _squared_distance(frames[t], frames[t + 1])
+        if squared > 1e-9:
+            steps[t] = np.sqrt(squared)
+    return steps
+
+
+def _steady_pieces(means: np.ndarray, lengths: np.ndarray, n_pieces: int) -> np.ndarray:
+    """Merge neighbours by Ward's criterion, in place, and return the lengths of the pieces that remain.
+
+    Merging goes on below ``n_pieces`` for as long as the difference could be noise.
+    """
+    costs = _merge_costs(means, lengths, len(means))
+    if not len(costs):
+        return lengths
+    # The largest of n chi-squared variables with d degrees of freedom, over their median, is about this.
+    share = 2 * np.log(len(means)) / max(means.shape[1] - 1, 1)
+    noise = np.median(costs) * (1 + 2 * np.sqrt(share) + 2 * share)
+    count = len(means)
+    while len(costs) and (count > n_pieces or costs.min() <= noise):
+        n_merges = min(max(count - n_pieces, int(np.sum(costs <= noise))), max(count // 2, 1))
+        count = _merge(means, lengths, costs, np.partition(costs, n_merges - 1)[n_merges - 1])
+        costs = _merge_costs(means, lengths, count)
+    return lengths[:count]
+
+
+@kernel
+def _merge_costs(means: np.ndarray, lengths: np.ndarray, count: int) -> np.ndarray:
+    """How much the sum of squares grows if pieces i and i + 1 merge: nᵢnⱼ / (nᵢ + nⱼ) |μᵢ - μⱼ|²."""
+    costs = np.empty(count - 1)
+    for i in range(count - 1):
+        weight = lengths[i] * lengths[i + 1] / (lengths[i] + lengths[i + 1])
+        costs[i] = weight * _squared_distance(means[i], means[i + 1])
+    return costs
+
+
+@vector_kernel
+def _merge(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, limit: float) -> int:
+    """Merge each pair that costs at most ``limit`` and no more than the next. Return the pieces left."""
+    count = 0
+    i = 0
+    while i <= len(costs):
+        merges = i < len(costs) and costs[i] <= limit and costs[i] <= costs[min(i + 1, len(costs) - 1)]
+        other = i + 1 if merges else i
+        length = lengths[i] + lengths[other] if merges else lengths[i]
+        share = np.float32(lengths[other] / length)
+        for f in range(means.shape[1]):
+            means[count, f] = means[i, f] + share * (means[other, f] - means[i, f])
+        lengths[count] = length
+        count += 1
+        i = other + 1
+    return count
+
+
+@vector_kernel
+def _changes(units: np.ndarray, reach: int) -> np.ndarray:
+    """For each place between units, |mean of the ``reach`` units after it - mean of those before it|²."""
+    n_units, width = units.shape
+    change = np.zeros(n_units - 1)
+    before = np.zeros(width)
+    after = np.zeros(width)
+    for place in range(1 - reach, n_units):
+        enters = place + reach - 1
+        crosses = place - 1
+        leaves = place - reach - 1
+        if enters < n_units:
+            for f in range(width):
+                after[f] += units[enters, f]
+        if leaves >= 0:
+            for f in range(width):
+                before[f] -= units[leaves, f]
+        if crosses >= 0:
+            early = 1 / min(reach, place)
+            late = 1 / min(reach, n_units - place)
+            total = 0.0
+            for f in range(width):
+                after[f] -= units[crosses, f]
+                before[f] += units[crosses, f]
+                total += (late * after[f] - early * before[f]) ** 2
+            change[crosses] = total
+    return change
