@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..features import text_transformer
+from ..features import ImageTextModel, text_transformer
 from .corpus import Corpus
 from .kinds import VIDEO
 
@@ -14,7 +14,7 @@ _READER = "--video model:google/siglip-base-patch16-224"
 def how_to_do_better(corpus: Corpus) -> str | None:
     """A caution if the lines to be placed have few like them to learn from."""
     untimed = np.array([not (step.timed or step.missing) for r in corpus.recordings for step in r.steps])
-    if not untimed.any():
+    if not untimed.any() or isinstance(corpus.features, ImageTextModel):
         return None
     if len(corpus.recordings) == 1:
         cause = "one recording is little data to learn from"

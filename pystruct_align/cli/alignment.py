@@ -44,12 +44,13 @@ def run_align(
     if saved and saved.frame_rate and not isclose(saved.frame_rate, corpus.frame_rate, rel_tol=0.05):
         warn(f"{model} learned durations at {saved.frame_rate:g} frames a second, not {corpus.frame_rate:g}.")
     X, Y = corpus.streams()
+    evidence = corpus.evidence()
     aligner = saved.aligner if saved else Aligner(background=corpus.background)
     aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
     aligner.set_params(**corpus.rules())
     with naming_files(recordings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # see advice
-        alignments = aligner.align(X, Y) if saved else aligner.fit(X, Y).alignments_
+        alignments = aligner.align(X, Y, evidence) if saved else aligner.fit(X, Y, evidence).alignments_
 
     results = [Result(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
     files.write(results)
