@@ -1,5 +1,6 @@
 """From a folder to the estimators' ``X`` and ``Y``: every quick check first, then the long work."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from ..aligner import Rules, check_feasible
 from ..features import Features, RecordingTransformer, text_transformer
 from ..io import SavedModel, checksum, wording
 from ..shards import executor
-from ..streams import StreamError, check_streams
+from ..streams import StreamError, StreamWarning, check_streams
 from .arrays import check_arrays
 from .discovery import find_recordings
 from .features import choose_features
@@ -75,7 +76,8 @@ class Corpus:
         """Compute the features, fitting the transformers unless a model gave them."""
         items = self.scripts
         if self.text:
-            items = (self.text if self.model else self.text.fit(items)).transform(items)
+            with naming_files(self.recordings):
+                items = (self.text if self.model else self.text.fit(items)).transform(items)
         originals = _originals(self.recordings)
         if self.features:
             self._extract(self.features, list(dict.fromkeys(originals)))
@@ -134,7 +136,9 @@ class Corpus:
             )
         rules, x = Rules(**self.rules()), (np.empty((n_frames, 1)), recording.lines)
         with naming_files([recording]):
-            streams = check_streams([x], [recording.known_frames()], background=self.background, scan=False)
+            streams = check_streams(
+                [x], [recording.known_frames()], background=self.background, scan=False, may_lack_lines=True
+            )
             check_feasible(streams, rules)
 
 
@@ -152,8 +156,17 @@ def _originals(recordings: list[Recording]) -> list[Recording]:
 @contextmanager
 def naming_files(recordings: list[Recording]) -> Iterator[None]:
     """Where the library names a stream by its position, name the file."""
+    show = warnings.showwarning
+
+    def show_named(message: Any, *arguments: Any, **options: Any) -> None:
+        if isinstance(message, StreamWarning):
+            message = message.naming(lambda index: str(recordings[index].source))
+        show(message, *arguments, **options)
+
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = show_named
+            yield
     except StreamError as error:
         raise ValueError(f"{recordings[error.index].source}: {error.cause}") from None
     except ValueError as error:

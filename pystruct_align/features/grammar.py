@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..extras import require
 from .base import Transformer
-from .words import BagOfWords, Scripts, all_lines, split_by_script
+from .words import BagOfWords, Scripts, all_lines, split_by_script, warn_of_unknown_lines
 
 SCHEMES = ("root", "root+dobj", "vna")
 _PARSER = "en_core_web_sm"
@@ -115,7 +115,9 @@ class WordVectors(Transformer):
         check_is_fitted(self)
         self.check_installed()
         vectors = self._vectors(_parse(all_lines(scripts)))
-        vectors[~vectors.any(axis=1)] = self.average_
+        is_unknown = np.count_nonzero(vectors, axis=1) == 0
+        warn_of_unknown_lines(is_unknown, scripts)
+        vectors[is_unknown] = self.average_
         return split_by_script(vectors, scripts)
 
     def _train(self, corpus: list[list[str]]) -> Any:

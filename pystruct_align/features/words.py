@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
@@ -13,6 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
+from ..streams import UnknownWordsWarning
 from .base import Transformer
 
 Scripts = Sequence[Sequence[str]]
@@ -21,6 +23,7 @@ Scripts = Sequence[Sequence[str]]
 _SYLLABLES = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff\uac00-\ud7af]")
 # Thai, Lao, Tibetan, Burmese, Khmer and kana: also written without spaces, but one character says little.
 _UNSPACED_LETTERS = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff]")
+_AVERAGE_TERMS = 16
 _STEM_LENGTHS = (3, 5)
 
 
@@ -28,8 +31,8 @@ class BagOfWords(Transformer):
     """Tf-idf of each line's words and their beginnings.
 
     Beginnings let "walks" and "walking" share a feature without a stemmer for the language. Text written
-    without spaces is cut into overlapping pairs of characters. A line with no known word is given the
-    average line, because the zero vector stands for background.
+    without spaces is cut into overlapping pairs of characters. A line with no known word gets a
+    warning, and the strongest terms of the average line, because the zero vector stands for background.
 
     Attributes
     ----------
@@ -56,8 +59,12 @@ class BagOfWords(Transformer):
         """Return one sparse ``(n_lines, n_dims)`` matrix for each script."""
         check_is_fitted(self)
         vectors = self._vectors(self._terms(all_lines(scripts)))
-        unknown = sparse.csr_matrix(vectors.getnnz(axis=1)[:, None] == 0)
-        return split_by_script(vectors + unknown @ sparse.csr_matrix(self.average_), scripts)
+        is_unknown = vectors.getnnz(axis=1) == 0
+        warn_of_unknown_lines(is_unknown, scripts)
+        # The whole average has every term, and would make the matrix dense.
+        commonest = np.argsort(-self.average_, kind="stable")[:_AVERAGE_TERMS]
+        average = sparse.csr_matrix(self.average_ * np.isin(np.arange(len(self.average_)), commonest))
+        return split_by_script(vectors + sparse.csr_matrix(is_unknown[:, None]) @ average, scripts)
 
     def _terms(self, lines: list[str]) -> list[list[str]]:
         return [_line_terms(line) for line in lines]
@@ -78,6 +85,21 @@ def all_lines(scripts: Scripts) -> list[str]:
     if not lines:
         raise ValueError("The scripts have no lines.")
     return lines
+
+
+def warn_of_unknown_lines(is_unknown: np.ndarray, scripts: Scripts) -> None:
+    """``is_unknown`` has an entry for each of :func:`all_lines`."""
+    by_script = split_by_script(is_unknown, scripts)
+    indices = [index for index, own in enumerate(by_script) if own.any()]
+    if indices:
+        first = int(np.argmax(by_script[indices[0]]))
+        line = repr(scripts[indices[0]][first][:80]).replace("{", "{{").replace("}", "}}")
+        more = f" Nor those of {is_unknown.sum() - 1} more line(s)." if is_unknown.sum() > 1 else ""
+        text = (
+            f"{{}}: this model knows none of these words: {line}.{more} Such lines are placed by their order "
+            "alone. Use the words of the training scripts, or train again."
+        )
+        warnings.warn(UnknownWordsWarning(text, indices), stacklevel=4)
 
 
 def split_by_script(vectors: Any, scripts: Scripts) -> list[Any]:
