@@ -132,7 +132,7 @@ def speech(data, scratch, festvox):
             shutil.copy(sound, folder)
     untimed(folder, scratch / "results")
     X, Y = load_sets(data / "streams")["speech"]
-    report("  the prepared set of the same utterances", 100 * Aligner().fit(X).score(X, Y))
+    report("  the prepared set of the same utterances, in its frames", 100 * Aligner().fit(X).score(X, Y))
 
 
 def reading(data, scratch, _):

@@ -25,8 +25,8 @@ def choose_features(
     readable = [recording for recording in recordings if recording.duration and recording.steps]
     if readable and not model:
         paths = [recording.source for recording in readable]
-        if not inputs.step:
-            transformer.choose_step(paths, [recording.steps for recording in readable])
+        transformer.adapt(paths, [recording.steps for recording in readable])
+        transformer.set_params(step=inputs.step or transformer.step)
         if isinstance(transformer, LogStatistics):
             _note_unshared_columns(transformer.fit(paths), readable)
     return transformer

@@ -32,7 +32,7 @@ class MotionHistograms(VideoTransformer):
     window : float, optional
         Seconds of video averaged into a row, centred on it. By default, two steps.
     step : float
-        Seconds from one row to the next. :meth:`choose_step` fits it to the videos and their scripts.
+        Seconds from one row to the next. :meth:`adapt` fits it to the videos and their scripts.
     sound : bool
         Add the :class:`SoundSpectra` of the video's sound track to each row.
     device : str

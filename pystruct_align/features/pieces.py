@@ -1,4 +1,4 @@
-"""Dividing a video into a few pieces within which it looks alike, so that one picture can stand for each."""
+"""Dividing a recording into a few pieces, within each of which its rows are alike."""
 
 import numpy as np
 from scipy import sparse
@@ -11,23 +11,17 @@ _SAME_LOOK = 0.01
 _CUT = 1.0  # The difference that a cut adds: about that between unrelated pictures, several times over.
 
 
-def split_into_pieces(looks: np.ndarray, grid: Grid, most: int) -> np.ndarray:
+def ward_borders(points: np.ndarray, most: int, negligible: float = 0.0) -> np.ndarray:
     """The first row of each of at most so many pieces, and the number of rows.
 
-    Neighbours are joined by Ward's rule, the most alike first and those across a cut last.
-
-    Parameters
-    ----------
-    looks : ndarray of shape (n_rows, n_features)
+    Neighbours are joined by Ward's rule, the most alike first, and in any case if the cost is ``negligible``.
     """
-    n_rows = len(looks)
+    n_rows = len(points)
     if n_rows == 1:
         return np.arange(2)
-    shot = np.searchsorted(grid.cuts, grid.edges[:-1], side="right")
-    points = np.column_stack([looks, _CUT * shot]) * np.sqrt(grid.step)
     chain = sparse.eye(n_rows, k=1, format="lil")
     pairs, *_, costs = ward_tree(points, connectivity=chain, return_distance=True)
-    n_free = np.append(costs > _SAME_LOOK, True).argmax()
+    n_free = np.append(costs > negligible, True).argmax()
     starts = list(range(n_rows))  # of the rows, and then of each union
     is_border = np.ones(n_rows + 1, bool)
     for pair in pairs[: max(n_free, n_rows - most)]:
@@ -35,6 +29,13 @@ def split_into_pieces(looks: np.ndarray, grid: Grid, most: int) -> np.ndarray:
         starts.append(earlier)
         is_border[later] = False
     return np.flatnonzero(is_border)
+
+
+def split_into_pieces(looks: np.ndarray, grid: Grid, most: int) -> np.ndarray:
+    """The :func:`ward_borders` of how a video looks. Pieces are joined across a cut last."""
+    shot = np.searchsorted(grid.cuts, grid.edges[:-1], side="right")
+    points = np.column_stack([looks, _CUT * shot]) * np.sqrt(grid.step)
+    return ward_borders(points, most, _SAME_LOOK)
 
 
 def most_typical(looks: np.ndarray) -> int:

@@ -56,7 +56,7 @@ class RecordingTransformer(Transformer):
     window : float, optional
         Seconds that are averaged into a row, centred on it. By default it follows the step.
     step : float
-        Seconds from one row to the next. :meth:`choose_step` fits it to the recordings.
+        Seconds from one row to the next. :meth:`adapt` fits it to the recordings.
     cache : path, optional
         A folder for the results. Without it they are held in memory.
     """
@@ -73,7 +73,7 @@ class RecordingTransformer(Transformer):
         self.step = step
         self.cache = cache
 
-    def choose_step(self, paths: Sequence[PathLike], scripts: Sequence[Sized]) -> Self:
+    def adapt(self, paths: Sequence[PathLike], scripts: Sequence[Sized]) -> Self:
         """Set ``step`` so that it resolves the lines of these scripts, one script for each file."""
         extents = [self._extent(path) for path in paths]
         paces = [(e.duration - e.paused) / len(script) for e, script in zip(extents, scripts, strict=True)]

@@ -83,6 +83,17 @@ def test_a_long_step_adds_the_pitch_classes(tmp_path):
     assert frames[[10, 40], -12:].argmax(axis=1).tolist() == [0, 9]  # C and A
 
 
+def test_slopes_are_kept_for_lines_that_glide_and_not_for_separate_calls(tmp_path):
+    pitches = np.random.default_rng(0).choice([400, 900, 2000], 40)
+    script = list(map(str, pitches))
+    joined = write_wav(tmp_path / "a.wav", tones([0] * 5 + [*pitches], 8000, seconds=0.1), 8000)
+    apart = write_wav(tmp_path / "b.wav", tones(np.kron(pitches, [1, 0]), 8000, seconds=0.1), 8000)
+    widths = [
+        SoundSpectra().adapt([p], [script]).fit_transform([p])[0].frames.shape[1] for p in (joined, apart)
+    ]
+    assert widths == [40, 13]
+
+
 def test_a_videos_sound_is_added_on_the_videos_clock(tmp_path):
     path = encode(tmp_path / "a.mkv", tones([400, 2000], 16_000, seconds=2), 16_000, "flac", 1, n_pictures=50)
     (silent,) = MotionHistograms().transform([path])

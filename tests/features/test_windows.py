@@ -43,7 +43,7 @@ def test_a_row_begins_at_the_very_frame_of_a_cut(write_video, pan, size):
 
 def test_the_step_follows_the_script_down_to_one_frame(write_video, pan):
     path = write_video("a.mp4", pan(500))
-    steps = [MotionHistograms().choose_step([path], [["line"] * n]).step for n in (1, 6, 40)]
+    steps = [MotionHistograms().adapt([path], [["line"] * n]).step for n in (1, 6, 40)]
     assert steps == pytest.approx([0.16, 0.08, 0.04])
 
 
