@@ -20,7 +20,7 @@ from .discovery import find_recordings
 from .features import choose_features
 from .inputs import Inputs
 from .recording import Recording
-from .scripts import are_symbols, check_is_not_per_frame
+from .scripts import are_symbols, check_is_not_per_frame, have_their_like
 from .terminal import Problems, count, note
 
 
@@ -87,9 +87,19 @@ class Corpus:
         return X, [recording.known_frames() for recording in self.recordings]
 
     def evidence(self) -> list[Any] | None:
-        """After :meth:`streams`: the scores of frames against lines, if the features can read."""
+        """After :meth:`streams`: scores of frames against lines, from features that read or from outlines."""
         found = [Features(recording.frames, recording.edges) for recording in self.recordings]
-        return self.features.evidence(found, self.scripts) if self.features else None
+        scores = self.features.evidence(found, self.scripts) if self.features else None
+        # An outline places every line, and a saved model knows more than it.
+        if self.model or self.inputs.allow_missing or not self._teaches_little(is_read=scores is not None):
+            return scores
+        pairs = zip(self.recordings, scores or [None] * len(found), strict=True)
+        return [recording.outlined(own, gaps=self.background != "none") for recording, own in pairs]
+
+    def _teaches_little(self, is_read: bool) -> bool:
+        """Shared words teach little within one recording, or beside a model that reads."""
+        by_words = self.text is not None and len(self.recordings) > 1 and not is_read
+        return have_their_like([line for script in self.scripts for line in script], by_words).mean() < 0.5
 
     def _extract(self, transformer: RecordingTransformer, recordings: list[Recording]) -> None:
         transformer.check_installed()  # Only now, since it may be a long download.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..features import Outline, outline
 from ..io import Cue
 from .kinds import Kind
 
@@ -24,6 +25,7 @@ class Recording:
     duration: float = 0.0  # stays 0 if the source is unreadable
     frames: Any = None  # only an array has frames and edges before the features are extracted
     edges: Any = None  # (n_frames + 1,) seconds
+    outline: Outline | None = None
 
     @property
     def end(self) -> float:
@@ -52,6 +54,25 @@ class Recording:
         frames[[step.missing for step in self.steps]] = -1
         return frames
 
+    def outlined(self, scores: np.ndarray | None, gaps: bool) -> np.ndarray | None:
+        """Outline the lines from this recording and any ``scores``, and return evidence for the aligner."""
+        self.outline = None
+        if all(step.timed or step.missing for step in self.steps):
+            return scores
+        happens = np.array([not step.missing for step in self.steps])
+        known = self.known_frames()
+        own_times = None if known is None else known[happens]
+        own_scores = None if scores is None else scores[:, happens]
+        found = outline(self.frames, happens.sum(), own_scores, own_times, gaps)
+        if found is None:
+            return scores
+        chances = np.zeros((len(found.chances), len(happens)))
+        chances[:, happens] = found.chances
+        self.outline = found._replace(chances=chances)
+        evidence = np.zeros((len(self.frames), len(happens)), np.float32)
+        evidence[:, happens] = found.evidence()
+        return evidence
+
     def cues(self, alignment: Any) -> list[Cue]:
         """An alignment in seconds. Known times are passed on as given, not rounded to frames."""
         known = self.known
@@ -66,5 +87,9 @@ class Recording:
         start, end = np.where(np.isnan(known), np.where(fits[:, None], between, found), known).T
         step = self.edges[1] - self.edges[0]
         end = np.where(end <= start, start + step, end)  # a lone start just past the end
-        columns = start, end, alignment.confidence, np.isnan(start)
+        confidence = alignment.confidence
+        if self.outline:  # The aligner takes an outline for sure, so the doubts are the outline's.
+            doubted = np.fmin(confidence, self.outline.confidence(alignment.start, alignment.stop))
+            confidence = np.where(np.isnan(known).any(axis=1), doubted, confidence)
+        columns = start, end, confidence, np.isnan(start)
         return list(map(Cue, self.lines, *(column.tolist() for column in columns)))

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
 
+import numpy as np
+
+from ..features import text_transformer
 from ..io import Cue, wording
 from .terminal import warn
 
@@ -19,6 +22,8 @@ _TIME_AT_END = re.compile(r"\d:\d\d[\])]?$")
 _CHORD = re.compile(r"[A-G][#b♯♭]?(?:maj|min|dim|aug|sus|add|m)?")
 _SYMBOL_SIGN = re.compile(r"[\d#:/♯♭ː]")
 _MOST = 0.8
+_FEW_LINES = 500  # up to here all pairs of lines are compared; beyond, any shared word counts
+_ALIKE = 0.2  # the tf-idf cosine of lines that share a telling word; "the" alone gives about 0.1
 
 
 def check_is_list(steps: Sequence[Cue], path: Path) -> None:
@@ -64,6 +69,17 @@ def are_symbols(lines: Sequence[str]) -> bool:
     """Whether lines are chords, phones or class numbers, where "C#" is no more like "C" than "G" is."""
     distinct = set(lines)
     return len(distinct) < len(lines) and sum(map(_is_symbol, distinct)) >= _MOST * len(distinct)
+
+
+def have_their_like(lines: list[str], by_words: bool) -> np.ndarray:
+    """For each line, whether another is the same or, ``by_words``, shares a telling word with it."""
+    if not by_words:
+        _, which, repeats = np.unique(lines, return_inverse=True, return_counts=True)
+        return repeats[which] > 1
+    (vectors,) = text_transformer("words").fit_transform([lines])
+    if len(lines) <= _FEW_LINES:
+        return ((vectors @ vectors.T).toarray() >= _ALIKE).sum(axis=1) > 1
+    return vectors @ (np.bincount(vectors.indices, minlength=vectors.shape[1]) > 1) > 0
 
 
 def _is_symbol(line: str) -> bool:

@@ -7,6 +7,7 @@ from .images import ImageModel
 from .imagetext import ImageTextModel, pretrained_video
 from .logs import LogStatistics
 from .motion import MotionHistograms
+from .outlines import Outline, outline
 from .pretrained import DownloadNote
 from .probing import VideoInfo, probe
 from .recordings import Features, RecordingTransformer
@@ -29,6 +30,7 @@ __all__ = [
     "LogInfo",
     "LogStatistics",
     "MotionHistograms",
+    "Outline",
     "ParsedWords",
     "RecordingTransformer",
     "SentenceModel",
@@ -38,6 +40,7 @@ __all__ = [
     "VideoInfo",
     "VideoTransformer",
     "WordVectors",
+    "outline",
     "probe",
     "probe_log",
     "probe_sound",

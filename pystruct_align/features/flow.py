@@ -9,6 +9,7 @@ from ..extras import require
 from .decoding import Picture
 
 N_DIRECTIONS = 8
+_FLICKER, _MEAN_FLICKER = 12, 0.25  # grey levels
 
 
 class Motion(NamedTuple):
@@ -34,12 +35,22 @@ def with_flow(pictures: Iterator[Picture]) -> Iterator[Motion]:
             flow = np.zeros((*grey.shape, 2), np.float32)
             seconds = 1.0
         else:
-            flow = estimator.calc(held.grey, grey, None)
+            flow = (
+                np.zeros_like(held.flow)
+                if _is_still(held.grey, grey)
+                else estimator.calc(held.grey, grey, None)
+            )
             seconds = picture.start - held.picture.start
             yield held._replace(flow=flow, seconds=seconds)
         held = Motion(picture, grey, flow, seconds)
     if held is not None:
         yield held
+
+
+def _is_still(before: np.ndarray, after: np.ndarray) -> bool:
+    """A codec goes on sharpening a slide. Where nothing else moves, that would count as an event."""
+    change = require("cv2", "video").absdiff(before, after)
+    return bool(change.max() <= _FLICKER and change.mean() < _MEAN_FLICKER)
 
 
 def gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -228,6 +228,16 @@ def test_one_recording_is_aligned_by_itself_with_advice(run):
     assert jaccard(run, "out/take0.srt", "in-truth/take0.json") > 70
 
 
+def test_one_recording_is_sure_of_clear_cuts_and_doubts_a_guess(run):
+    np.save("in/take0.npy", np.repeat(np.eye(4), [9, 50, 14, 27], axis=0))
+    run("align in/take0.npy -o out --fps 10 --format json")
+    assert [item["end"] for item in items("out/take0.json")] == [0.9, 5.9, 7.3, 10]
+    assert min(item["confidence"] for item in items("out/take0.json")) > 0.5
+    np.save("in/take0.npy", np.random.default_rng(0).normal(size=(100, 4)))
+    run("align in/take0.npy -o out --fps 10 --format json")
+    assert np.mean([item["confidence"] for item in items("out/take0.json")]) < 0.6
+
+
 def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")}
     command = [sys.executable, "-m", "pystruct_align", *ALIGN.split()]

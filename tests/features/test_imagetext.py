@@ -2,12 +2,15 @@
 
 import json
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from pystruct_align.cli import main
 from pystruct_align.features import (
     DownloadNote,
     ImageModel,
@@ -16,6 +19,7 @@ from pystruct_align.features import (
     video_transformer,
 )
 from pystruct_align.features.pretrained import announce_download
+from pystruct_align.io import read_cues
 
 pytestmark = pytest.mark.heavy
 
@@ -55,6 +59,16 @@ def test_scores_are_the_models_cosines_of_one_picture_a_slide(lecture, tmp_path)
         output = fitted._network().model(**inputs)
     expected = (output.image_embeds @ output.text_embeds.T).numpy()
     assert scores[[0, *changes]] == pytest.approx(expected, abs=0.01)
+
+
+def test_the_command_aligns_one_video_by_reading_and_saves_the_model(lecture, monkeypatch):
+    monkeypatch.chdir(lecture.parent)
+    Path("a.txt").write_text("\n".join(TITLES[1:]))  # The first slide is left out, which only reading tells.
+    for options in (f"-o out --video model:{SIGLIP} --save-model a.model", "-o again --model a.model"):
+        result = CliRunner().invoke(main, f"align a.mp4 {options}", catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        times = [time for cue in read_cues(f"{options.split()[1]}/a.srt") for time in cue.times]
+        assert times == pytest.approx(np.array([53, 174, 174, 251]) / 25)
 
 
 def test_a_model_that_cannot_read_gives_no_scores():
