@@ -74,10 +74,13 @@ class LogStatistics(RecordingTransformer):
 
     def _extent(self, path: PathLike) -> Extent:
         info = probe_log(path, self.fps)
-        for name in getattr(self, "columns_", []):
-            if name not in _by_key(info.moments):
-                raise ValueError(f"{path}: has no numbers in a column {name!r}, as the fitted logs had.")
         return Extent(info.duration, info.period, info.start, info.paused)
+
+    def _check_like_fitted(self, path: PathLike) -> None:
+        columns = _by_key(probe_log(path, self.fps).moments)
+        for name in self.columns_:
+            if name not in columns:
+                raise ValueError(f"{path}: has no numbers in a column {name!r}, as the fitted logs had.")
 
     def _spans(self, path: Path, monitor: Monitor) -> Iterator[Spans]:
         log = read_log(path, self.fps)

@@ -105,6 +105,8 @@ class RecordingTransformer(Transformer):
         """
         check_is_fitted(self)
         extents = self._extents(paths)
+        for path in paths:
+            self._check_like_fitted(path)
         # Workers may have another working directory.
         cache = None if self.cache is None else Path(self.cache).absolute()
         task = partial(self._features, cache=cache, settings=self._key(self.get_state()))
@@ -118,6 +120,8 @@ class RecordingTransformer(Transformer):
     def check(self, path: PathLike) -> None:
         """Raise ValueError, with the file and the cause, if :meth:`transform` would refuse it at once."""
         self._extents([path])
+        if self.__sklearn_is_fitted__():
+            self._check_like_fitted(path)
 
     def check_windows(self) -> None:
         """Raise ValueError unless ``window`` and ``step`` make sense."""
@@ -138,6 +142,9 @@ class RecordingTransformer(Transformer):
     def _extent(self, path: PathLike) -> Extent:
         """Check a file, quickly."""
         raise NotImplementedError
+
+    def _check_like_fitted(self, path: PathLike) -> None:
+        """Object to a file that lacks what the fitted ones had."""
 
     def _spans(self, path: Path, monitor: Monitor) -> Iterator[Spans]:
         """Yield at least one span, in order and without gaps, with times from the recording's start."""

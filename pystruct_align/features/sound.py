@@ -1,5 +1,6 @@
 """Features of sound: its timbre, how that changes, and its harmony."""
 
+import warnings
 from collections.abc import Iterator, Sequence, Sized
 from concurrent.futures import Executor
 from itertools import chain
@@ -98,6 +99,15 @@ class SoundSpectra(RecordingTransformer):
 
     def _extent(self, path: PathLike) -> Extent:
         return Extent(probe_sound(path).duration, _FINEST_STEP)
+
+    def _check_like_fitted(self, path: PathLike) -> None:
+        rate = probe_sound(path).rate
+        if rate < self.rate_ and not self.rate:
+            warnings.warn(
+                f"{path}: at {rate} Hz, it lacks the high frequencies of the fitted files ({self.rate_} Hz), "
+                "and may be aligned badly. Fit again with such a file among them.",
+                stacklevel=1,
+            )
 
     def _spans(self, path: Path, monitor: Monitor) -> Iterator[Spans]:
         hop = max(round(min(self.step, _LONGEST_HOP) * self.rate_), 1)

@@ -20,8 +20,9 @@ _PLAIN_WORDS = {"t", *_TIME_WORDS, *_PER_SECOND}
 _UNITS_ALONE = {"sec", "secs", "seconds", "ms", "millis", "milliseconds", "micros", "microseconds", "nanos"}
 _UNIT_AT_END = re.compile(r"[(\[]m?s[)\]]$")
 _UNITS = (1.0, 1e3, 1e6, 1e9)
-_UNIX_SECONDS = (6e8, 4e9)  # the years from 1989 to 2096
-_SPREADSHEET_DAYS = (32_000, 72_000)  # the same years
+_UNIX_SECONDS = (1e9, 2.5e9)  # the years from 2001 to 2049
+_LONGEST_STEP = 7200  # Beyond it, the number is a finer unit since the device was switched on.
+_SPREADSHEET_DAYS = (37_000, 54_500)  # the same years
 _CLOCK = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?")
 _DAY = 86_400
 
@@ -50,9 +51,6 @@ def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.nda
     """Numbers in the unit that the column's name states, or else that their size or ``fps`` leaves."""
     if stated := [_PER_SECOND[word] for word in _words(name) if word in _PER_SECOND]:
         return numbers / stated[0]
-    for unit in _UNITS:
-        if _UNIX_SECONDS[0] < numbers[0] / unit < _UNIX_SECONDS[1]:
-            return numbers / unit
     step = (numbers[-1] - numbers[0]) / (len(numbers) - 1)
     if _SPREADSHEET_DAYS[0] < numbers[0] < _SPREADSHEET_DAYS[1] and step < 1e-3:
         raise ValueError(
@@ -62,6 +60,9 @@ def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.nda
     if fps and step > 0:
         # The last is a column that counts the rows.
         return numbers / min([*_UNITS, fps], key=lambda unit: abs(np.log(step / unit * fps)))
+    for unit in _UNITS:
+        if _UNIX_SECONDS[0] < numbers[0] / unit < _UNIX_SECONDS[1] and step / unit < _LONGEST_STEP:
+            return numbers / unit
     if np.median(np.diff(numbers)) < 2:
         return numbers
     raise ValueError(

@@ -87,6 +87,12 @@ def name_columns(header: Sequence[str]) -> Columns:
     return columns._replace(others=[cell for cell in dict.fromkeys(header) if cell not in taken])
 
 
+def is_bare_time(cell: str) -> bool:
+    """Whether a header names a time without saying that it is a start, an end or a duration."""
+    parsed = _time_column(cell)
+    return parsed is not None and not parsed[0]
+
+
 def repeated_header(header: Iterable[str], columns: Columns) -> str | None:
     """The header of a column in use that stands there twice."""
     names = [_words(cell) for cell in header]

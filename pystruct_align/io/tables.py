@@ -8,7 +8,7 @@ from math import isnan
 from typing import NamedTuple
 
 from .clocks import looks_like_time
-from .columns import Columns, headless_header, name_columns, repeated_header
+from .columns import Columns, headless_header, is_bare_time, name_columns, repeated_header
 from .cues import Cue, Media
 from .records import Record, to_tiers
 from .rows import DELIMITERS, split_line, split_rows
@@ -67,7 +67,10 @@ def lists_events(text: str) -> bool:
     if layout.headless:
         return not all(_MEASUREMENT.fullmatch(row[-1]) for row in rows)
     columns = name_columns(layout.header)
-    if columns.end or (columns.texts and (columns.missing or columns.recording)):
+    # A log has a bare time, and may well have a column named "offset" or "label".
+    if not (columns.start and is_bare_time(columns.start.header)):
+        return bool(columns.end or columns.duration or columns.texts)
+    if columns.texts and columns.status and columns.recording:  # BORIS
         return True
     others = [layout.header.index(name) for name in columns.others]
     is_measured = any(_MEASUREMENT.fullmatch(row[at]) for row in rows for at in others if at < len(row))

@@ -105,6 +105,8 @@ def test_a_script_or_a_table_of_times_is_no_recording(run, logs):
         ("time,label\n0,walk\n5,sit", True),
         ("onset;duration;trial_type\n0;2;walk\n5;1;sit", True),
         ("0.5\t2.0\twalk\n2.0\t3.5\tsit", True),
+        ("onset\tduration\ttrial_type\tresponse\n0\t2\tgo\t0.4\n5\t1\tstop\t0.3", True),
+        ("time,offset,x\n0,0.5,1\n0.1,0.7,2", False),
         ("time,x,label\n0,0.5,walk\n0.1,0.7,walk", False),
         ("Time (s);x\n0,0;0,5\n0,1;0,7", False),
         ("0.5,2.0,0.3\n0.6,2.5,0.1", False),

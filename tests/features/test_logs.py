@@ -103,6 +103,7 @@ def test_bare_numbers_need_only_a_rate(write, width):
         (table(stamp=lambda time: round(1000 * time)), "seconds or milliseconds"),
         (table(stamp=lambda time: 45_365 + time / 86_400), "seems to count days"),
         (table().replace(f",{VALUES[9, 0]},", ",(0.5),"), "line 11: cannot read"),
+        (table(stamp=lambda time: round(1.7e12 + 1e9 * time)), "seconds or milliseconds"),
         (table(stamp=lambda _: 7), "stands still"),
         (table("z,x,y"), "no column holds times.*--fps"),
         (table(values=0 * VALUES), "no measurement ever changes"),
@@ -153,3 +154,4 @@ def test_a_log_without_a_fitted_column_is_named(write):
     fitted = LogStatistics().fit([write(table())])
     with pytest.raises(ValueError, match=r"b\.csv: has no numbers in a column 'y'"):
         LogStatistics.from_state(fitted.get_state()).transform([write(table("time,x,z"), "b.csv")])
+    assert fitted.fit([write(table("time,x,z"), "b.csv")]).columns_ == ["x", "z"]

@@ -111,6 +111,12 @@ def test_a_saved_state_keeps_to_its_rate(tmp_path):
     assert np.array_equal(restored.transform([high])[0].frames, fitted.transform([high])[0].frames)
 
 
+def test_a_file_without_the_fitted_frequencies_is_named(tmp_path):
+    low, high = (write_wav(tmp_path / f"{rate}.wav", tones([400], rate), rate) for rate in (8000, 16_000))
+    with pytest.warns(UserWarning, match=r"8000\.wav: at 8000 Hz, it lacks"):
+        SoundSpectra().fit([high]).transform([low])
+
+
 def test_memory_does_not_grow_with_length(tmp_path):
     def peak(seconds):
         path = write_wav(tmp_path / f"{seconds}.wav", tones([400], 8000, seconds), 8000)
