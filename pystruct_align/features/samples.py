@@ -18,6 +18,7 @@ _QUIETEST = 2.0**-14  # Two steps of 16-bit sound, which dither alone does not e
 # The byte order of formats that open with their own size. Recorders that cannot seek leave a huge one.
 _SIZED: dict[bytes, Any] = {b"RIFF": "little", b"FORM": "big"}
 _UNKNOWN_SIZE = 0x7F000000
+_OGG, _LARGEST_OGG_PAGE = b"OggS", 65_307
 
 
 class SoundInfo(NamedTuple):
@@ -85,7 +86,8 @@ def _checked_duration(path: PathLike, container: Any, track: Any) -> float:
         promised = (container.duration or 0) / 1e6
     # For want of a header, FFmpeg guesses the length from the size and the first bit rate.
     is_guess = 0 < (track.bit_rate or 0) * promised / 8 < 1.01 * n_bytes
-    if max(length, end) < promised - _SLACK and not is_guess:
+    slack = np.clip(0.05 * promised, _SLACK, TOLERANCE)
+    if max(length, end) < promised - slack and not is_guess:
         shortfall = f"at {max(length, end):.1f} s of {promised:.1f} s"
     elif _lacks_bytes(path):
         shortfall = f"at {length:.1f} s"
@@ -95,11 +97,18 @@ def _checked_duration(path: PathLike, container: Any, track: Any) -> float:
 
 
 def _lacks_bytes(path: PathLike) -> bool:
-    """FFmpeg shrinks the duration of a WAV file to fit its size, so ask the header."""
+    """FFmpeg fits the duration of a WAV or Ogg file to what is there, so ask the file's own sizes."""
+    size = os.path.getsize(path)
     with open(path, "rb") as file:
         magic = file.read(4)
-        stated = int.from_bytes(file.read(4), _SIZED[magic]) if magic in _SIZED else 0
-    return os.path.getsize(path) < stated < _UNKNOWN_SIZE
+        if magic in _SIZED:
+            return size < int.from_bytes(file.read(4), _SIZED[magic]) < _UNKNOWN_SIZE
+        if magic != _OGG:
+            return False
+        file.seek(max(size - _LARGEST_OGG_PAGE, 0))
+        _, _, page = file.read().rpartition(_OGG)
+    # After its mark, a page has 22 bytes, the number of its segments, their sizes, and the segments.
+    return len(page) < 23 or len(page) < 23 + page[22] + sum(page[23 : 23 + page[22]])
 
 
 def _origin(container: Any) -> float:

@@ -136,12 +136,13 @@ def test_memory_does_not_grow_with_length(tmp_path):
         ("a.flac", "flac"),
         ("a.mp3", "mp3"),
         ("a.aiff", "pcm_s16be"),
+        ("a.ogg", "libopus"),
         ("a.mka", "flac"),
     ],
 )
 def test_a_file_that_is_cut_short_is_refused(tmp_path, name, codec):
     path = encode(tmp_path / name, tones([400], 16_000, seconds=3), 16_000, codec)
-    assert probe_sound(path) == pytest.approx((3, 16_000), abs=0.1)
+    assert probe_sound(path).duration == pytest.approx(3, abs=0.1)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(ValueError, match=f"{name}: the sound is cut short"):
         probe_sound(path)
