@@ -1,3 +1,5 @@
+import os
+import shutil
 import signal
 from itertools import combinations_with_replacement
 
@@ -23,3 +25,17 @@ def all_edges():
                 yield edges
 
     return enumerate_edges
+
+
+@pytest.fixture
+def browser(tmp_path):
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
+    flags += " disable-component-update" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    for flag in [*flags.split(), f"user-data-dir={tmp_path / 'profile'}", "window-size=1300,850"]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

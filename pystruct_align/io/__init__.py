@@ -7,7 +7,7 @@ from .formats import FORMATS, PARSERS, format_cues, recording_name
 from .labels import chapter_fault
 from .matching import match_lines, wording
 from .models import SavedModel, load_model, save_model
-from .page import format_page
+from .page import fill_page, format_page, page_entry, page_recording
 from .scripts import as_script, read_script, read_steps
 from .tables import format_table
 from .times import OVERRUN, TimesFile, holds_times, is_table_of_times, read_cues
@@ -26,6 +26,7 @@ __all__ = [
     "chapter_fault",
     "checksum",
     "clock",
+    "fill_page",
     "format_cues",
     "format_page",
     "format_table",
@@ -33,6 +34,8 @@ __all__ = [
     "is_table_of_times",
     "load_model",
     "match_lines",
+    "page_entry",
+    "page_recording",
     "read_cues",
     "read_script",
     "read_steps",

@@ -1,16 +1,18 @@
-"""The page for reviewing a run: click a line to play its part of the video."""
+"""The page that plays each line: by itself as alignment.html, and under the editor of ``review``."""
 
+import json
 import os
-from collections.abc import Iterable
-from html import escape
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from math import isnan
 from pathlib import Path
+from string import Template
 from typing import Any
 from urllib.parse import quote
 
-from .clocks import clock
 from .cues import DOUBTFUL, Cue
+
+_SCRIPTS = ("page.player.js", "page.backdrop.js", "page.timeline.js", "page.js")
 
 
 def format_page(recordings: Iterable[tuple[Any, ...]], folder: Path) -> str:
@@ -23,33 +25,53 @@ def format_page(recordings: Iterable[tuple[Any, ...]], folder: Path) -> str:
     folder : Path
         Where the page will lie. It finds the videos by their paths relative to this.
     """
-    sections = []
+    entries = []
     for name, video, duration, cues, *rest in recordings:
-        start = rest[0] if rest else 0.0
-        source = f' data-video="{_url(video, folder)}"' if video else ""
-        lines, spans = zip(*(_line(cue, start, duration) for cue in cues), strict=True) if cues else ((), ())
-        sections.append(
-            f'<section{source}>\n<h2 dir="auto">{escape(name)}</h2>\n'
-            f'<div class="timeline" aria-hidden="true">{"".join(spans)}</div>\n'
-            f"<ol>\n{''.join(lines)}</ol>\n</section>\n"
-        )
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return template.replace("<!-- recordings -->", "".join(sections))
+        url = _url(video, folder) if video else None
+        recording = page_recording(url, rest[0] if rest else 0.0, duration, cues)
+        entries.append(page_entry(name, cues) | {"recording": recording})
+    # Without a "<", no text can end the script.
+    data = json.dumps(entries, ensure_ascii=False).replace("<", r"\u003c")
+    return fill_page(f"new Viewer().start({data});")
 
 
-def _line(cue: Cue, start: float, duration: float) -> tuple[str, str]:
-    """Return a line's row in the list and its span on the timeline."""
-    text = f'<span class="text" dir="auto">{escape(cue.text)}</span>'
-    if not cue.timed:
-        return f'<li class="missing"><button disabled><time>missing</time>{text}</button></li>\n', ""
-    kind = "doubtful" if cue.confidence < DOUBTFUL else "sure"
-    confidence = "" if isnan(cue.confidence) else f"{cue.confidence:.0%}"
-    row = (
-        f'<li class="{kind}"><button data-start="{cue.start}" data-end="{cue.end}">'
-        f"<time>{clock(cue.start)} – {clock(cue.end)}</time>{text}<small>{confidence}</small></button></li>\n"
-    )
-    place = f"left:{(cue.start - start) / duration:.3%};width:{(cue.end - cue.start) / duration:.3%}"
-    return row, f'<i class="{kind}" style="{place}" title="{escape(cue.text)}"></i>'
+def fill_page(script: str, nonce: str = "") -> str:
+    """The page with its shared code, and then a script that starts it."""
+    code = "\n".join([*map(_read, _SCRIPTS), script])
+    return Template(_read("page.html")).substitute(style=_read("page.css"), script=code, nonce=nonce)
+
+
+def page_entry(name: str, cues: Sequence[Cue], warnings: Sequence[str] = ()) -> dict[str, Any]:
+    """A recording as the page lists it."""
+    chances = [cue.confidence for cue in cues if not isnan(cue.confidence)]
+    return {
+        "name": name,
+        "doubtful": sum(map(_is_doubtful, cues)),
+        "confidence": sum(chances) / len(chances) if chances else 1.0,
+        "warnings": warnings,
+    }
+
+
+def page_recording(url: str | None, start: float, duration: float, cues: Sequence[Cue]) -> dict[str, Any]:
+    """A recording as the page shows it."""
+    lines = [
+        {
+            "text": cue.text,
+            "span": [float(cue.start), float(cue.end)] if cue.timed else None,
+            "confidence": None if isnan(cue.confidence) else round(float(cue.confidence), 4),
+            "doubtful": _is_doubtful(cue),
+        }
+        for cue in cues
+    ]
+    return {"media": url, "start": float(start), "duration": float(duration), "lines": lines}
+
+
+def _is_doubtful(cue: Cue) -> bool:
+    return bool(cue.confidence < DOUBTFUL)
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _url(video: Path, folder: Path) -> str:

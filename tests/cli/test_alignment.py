@@ -66,7 +66,7 @@ def test_untidy_files_give_the_same_times_and_keep_their_lines(run):
         item | {"text": f"{n}. {item['text']}"} for n, item in enumerate(items("clean/take0.json"), 1)
     ]
     assert items("out/take0.json") == expected
-    assert Path("out/alignment.html").read_text("utf-8").count('data-video="../in/take1.mp4"') == 1
+    assert Path("out/alignment.html").read_text("utf-8").count('"../in/take1.mp4"') == 1
 
 
 def test_one_script_serves_all_recordings(run):
