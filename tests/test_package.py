@@ -30,9 +30,11 @@ LAYERS = [
     {"aligner"},
     {"features", "baselines", "datasets", "search"},
     {"io", "plot", "comparison"},
+    {"review"},
     {"cli"},
 ]
 OPTIONAL = ["av", "cv2", "cvxopt", "distributed", "gensim", "matplotlib", "pystruct", "spacy", "torch"]
+OPTIONAL += ["flask", "werkzeug"]
 
 
 def python(code, **options):

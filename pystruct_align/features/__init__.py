@@ -1,7 +1,8 @@
 """From sentences and recordings to the vectors that the estimators take."""
 
 from .base import Transformer
-from .container import PathLike
+from .container import PathLike, open_container
+from .decoding import read_pictures
 from .grammar import SCHEMES, ParsedWords, WordVectors
 from .images import ImageModel
 from .imagetext import ImageTextModel, pretrained_video
@@ -11,10 +12,10 @@ from .outlines import Outline, outline
 from .pretrained import DownloadNote
 from .probing import VideoInfo, probe
 from .recordings import Features, RecordingTransformer
-from .samples import SoundInfo, probe_sound
+from .samples import SoundInfo, probe_sound, read_samples
 from .sentences import SentenceModel
 from .sound import SoundSpectra
-from .tables import LogInfo, probe_log
+from .tables import LogInfo, probe_log, read_log
 from .trajectories import DenseTrajectories
 from .video import VideoTransformer
 from .words import BagOfWords
@@ -40,10 +41,14 @@ __all__ = [
     "VideoInfo",
     "VideoTransformer",
     "WordVectors",
+    "open_container",
     "outline",
     "probe",
     "probe_log",
     "probe_sound",
+    "read_log",
+    "read_pictures",
+    "read_samples",
     "text_transformer",
     "video_transformer",
 ]

@@ -41,6 +41,11 @@ class TimesFile:
         """The names in a table's column of recordings."""
         return [name for name in self._tiers if name]
 
+    @property
+    def n_tiers(self) -> int:
+        """The most tiers or columns with text that a recording has."""
+        return max((sum(bool(_worded(tier)) for tier in tiers) for tiers in self._tiers.values()), default=0)
+
     def cues(
         self,
         *,
