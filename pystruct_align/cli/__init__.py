@@ -82,6 +82,32 @@ def _input_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _alignment_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add what ``align`` and ``review`` share."""
+    options = [
+        _option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True),
+        _input_options,
+        _option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS"),
+        _option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS"),
+        _option("--allow-missing", bool, "Report lines that never happen as missing.", is_flag=True),
+        _option("--save-model", _NEW_FILE, "Save what was learned to this file."),
+        _option("--model", _FILE, "Apply a saved model, and learn nothing."),
+        _option("--overwrite", bool, "Replace edited files (never inputs or corrections).", is_flag=True),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _check_alignment_options(options: dict[str, Any]) -> None:
+    if options["model"]:
+        for name in ("text", "video", "sound", "window", "step", "background", "save_model"):
+            if options[name]:
+                raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
+    if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
+        raise click.UsageError("--min-duration is longer than --max-duration.")
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Errors quote the names and the text of files, which the terminal must not obey."""
@@ -107,29 +133,24 @@ def main() -> None:
     Examples:
       pystruct-align demo
       pystruct-align align videos/ -o out/
+      pystruct-align review videos/ -o out/
       pystruct-align score out/ truth/
     """
 
 
 @main.command()
-@_option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True)
 @_option(
     "--format formats", _FORMAT, "Format of the results; may be repeated.", multiple=True, default=["srt"]
 )
-@_input_options
-@_option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS")
-@_option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS")
-@_option("--allow-missing", bool, "Report lines that never happen as missing.", is_flag=True)
-@_option("--save-model", _NEW_FILE, "Save what was learned to this file.")
-@_option("--model", _FILE, "Apply a saved model, and learn nothing.")
-@_option("--overwrite", bool, "Replace files that you wrote or edited (never an input).", is_flag=True)
+@_alignment_options
 def align(**options: Any) -> None:
     """Give every line of every script a start and an end.
 
     PATH is a recording, or a folder of them: videos, sound files, sensor logs (CSV, TSV) or feature
     matrices (.npy, a row a frame). Beside each lies NAME.txt, which says in order what happens, one
     thing a line. Recordings that share words teach each other, so align them together. Results go to
-    OUTPUT/NAME.srt, with a page to review them, alignment.html.
+    OUTPUT/NAME.srt, with a page that plays them, alignment.html. Cues that you change in a result
+    are known times from the next run on.
 
     \b
     Examples:
@@ -141,16 +162,33 @@ def align(**options: Any) -> None:
       pystruct-align align videos/ -o out/ --times known/ --save-model kitchen.model
       pystruct-align align new/ -o out/ --model kitchen.model
     """
-    if options["model"]:
-        for name in ("text", "video", "sound", "window", "step", "background", "save_model"):
-            if options[name]:
-                raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
-    if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
-        raise click.UsageError("--min-duration is longer than --max-duration.")
+    _check_alignment_options(options)
     with plain_messages():
         from .alignment import run_align
 
         run_align(**options)
+
+
+@main.command()
+@_option("--format formats", _FORMAT, "Format of the results; by default, those in OUTPUT.", multiple=True)
+@_alignment_options
+@_option("--port", click.IntRange(0, 65535), "Port on 127.0.0.1; 0 takes a free one.", "N", default=0)
+@_option("--no-browser", bool, "Only print the page's address.", is_flag=True)
+def review(**options: Any) -> None:
+    """Correct a few lines in the browser, and the rest follow.
+
+    Takes PATH and the options as align does, aligns, and opens a page on this computer. Corrections are
+    saved at once in OUTPUT/corrections, the aligner learns from them, and the results are rewritten.
+
+    \b
+    Example:
+      pystruct-align review videos/ -o out/
+    """
+    _check_alignment_options(options)
+    with plain_messages():
+        from .review import run_review
+
+        run_review(**options)
 
 
 @main.command()

@@ -1,71 +1,32 @@
 """The ``align`` command."""
 
-import sys
-import warnings
-from math import isclose
-from pathlib import Path
 from typing import Any
 
-from .. import io
-from ..aligner import Aligner
 from ..io import DOUBTFUL, clock
-from ..streams import NothingToLearnWarning
 from .advice import how_to_do_better
-from .corpus import Corpus, naming_files
-from .inputs import Inputs
-from .outputs import OutputFolder
-from .results import Result, ResultFiles
-from .terminal import Problems, count, say, warn
+from .project import Project
+from .results import Result
+from .terminal import count, say, warn
 
 _LISTED = 5
 
 
-def run_align(
-    output: Path,
-    formats: tuple[str, ...],
-    save_model: Path | None,
-    model: Path | None,
-    overwrite: bool,
-    **options: Any,
-) -> None:
-    inputs, folder, problems, saved = Inputs(**options), OutputFolder(output), Problems(), None
-    inputs.cache = inputs.cache or folder.workspace / "features"
-    with problems.catch():
-        saved = io.load_model(model) if model else None
-    corpus = Corpus(inputs, problems, saved)
-    recordings = corpus.recordings
-    files = ResultFiles(folder, formats)
-    read = [model] + [path for r in recordings for path in (r.source, r.video, r.script, r.times)]
-    folder.check(
-        [*files.targets(recordings), *filter(None, [save_model])], filter(None, read), overwrite, problems
-    )
-    problems.stop_if_any()
-
-    if saved and saved.frame_rate and not isclose(saved.frame_rate, corpus.frame_rate, rel_tol=0.05):
-        warn(f"{model} learned durations at {saved.frame_rate:g} frames a second, not {corpus.frame_rate:g}.")
-    X, Y = corpus.streams()
-    evidence = corpus.evidence()
-    aligner = saved.aligner if saved else Aligner(background=corpus.background)
-    aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, verbose=sys.stderr.isatty())
-    aligner.set_params(**corpus.rules())
-    with naming_files(recordings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # see advice
-        alignments = aligner.align(X, Y, evidence) if saved else aligner.fit(X, Y, evidence).alignments_
-
-    results = [Result(r, r.cues(alignment)) for r, alignment in zip(recordings, alignments, strict=True)]
-    files.write(results)
-    if save_model:
-        save_model.parent.mkdir(parents=True, exist_ok=True)
-        io.save_model(
-            save_model, aligner, text=corpus.text, video=corpus.features, frame_rate=corpus.frame_rate
-        )
-        folder.adopt(save_model)
+def run_align(**options: Any) -> None:
+    project = Project(**options)
+    fit = project.align(verbose=True)
+    for verdict in fit.verdicts:
+        warn(verdict.text)
+    for problem in project.write(fit):
+        warn(problem)
+    results = project.results(fit)
+    project.files.warn_of_unfit_chapters(results)
     _summarise(results)
-    say(f"\nResults: {files.patterns(recordings)}\nReview:  {files.page}")
-    if save_model:
-        say(f"Model:   {save_model}")
-    if not saved and (advice := how_to_do_better(corpus)):
+    say(f"\nResults: {project.files.patterns(project.recordings)}\nReview:  {project.files.page}")
+    if project.save_model:
+        say(f"Model:   {project.save_model}")
+    if not project.corpus.model and (advice := how_to_do_better(project.corpus)):
         warn(advice)
+    project.make_playable(verbose=True)
 
 
 def _summarise(results: list[Result]) -> None:

@@ -144,12 +144,17 @@ class Corpus:
                 f"{count(n_frames, 'frame')}, and each line needs one. Shorten the script, or "
                 + ("lower --step." if self.features else "save a row for each frame, transposing if need be.")
             )
-        rules, x = Rules(**self.rules()), (np.empty((n_frames, 1)), recording.lines)
+        rules = Rules(**self.rules())
         with naming_files([recording]):
-            streams = check_streams(
-                [x], [recording.known_frames()], background=self.background, scan=False, may_lack_lines=True
-            )
-            check_feasible(streams, rules)
+            self.check_known_times(recording, rules)
+
+    def check_known_times(self, recording: Recording, rules: Rules) -> None:
+        """Raise a StreamError unless some result keeps to the recording's known times and to the rules."""
+        x = (np.empty((len(recording.edges) - 1, 1)), recording.lines)
+        streams = check_streams(
+            [x], [recording.known_frames()], background=self.background, scan=False, may_lack_lines=True
+        )
+        check_feasible(streams, rules)
 
 
 def _originals(recordings: list[Recording]) -> list[Recording]:

@@ -185,12 +185,12 @@ def _read_known_times(recording: Recording, source: TimesSource, tier: str | Non
 
 def _check_times(recording: Recording, origin: object) -> None:
     """Refuse known times that run backward or lie past the end, and forget them so that this is said once."""
-    if fault := _fault_in_times(recording):
+    if fault := fault_in_times(recording):
         recording.steps = [Cue(line) for line in recording.lines]
         raise ValueError(f"{origin}: {fault}")
 
 
-def _fault_in_times(recording: Recording) -> str | None:
+def fault_in_times(recording: Recording) -> str | None:
     latest_start = 0.0
     for step in recording.steps:
         time = np.fmin(step.start, step.end)

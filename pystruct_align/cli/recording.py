@@ -43,7 +43,8 @@ class Recording:
     def learn(self, indices: Sequence[int], cues: Sequence[Cue]) -> None:
         """Take what cues say about these lines, in place of what was known."""
         for index, cue in zip(indices, cues, strict=True):
-            if cue.times or cue.missing:
+            # Our own results give no confidence to a line that is only reported as missing.
+            if cue.times or (cue.missing and cue.confidence != 0):
                 self.steps[index] = Cue(self.steps[index].text, cue.start, cue.end, missing=cue.missing)
 
     def known_frames(self) -> np.ndarray | None:

@@ -1,46 +1,11 @@
 """Sound files and sensor logs through the command, and what tells a log from a table of times."""
 
 import shutil
-import wave
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from pystruct_align.io import format_cues, is_table_of_times, load_model, read_cues
-
-
-def steps_of(path):
-    """Which step, or the background, each tenth of a second of a made recording shows."""
-    return np.load(path).argmax(axis=1)
-
-
-@pytest.fixture
-def sounds(make):
-    make("in")
-    for index, path in enumerate(sorted(Path("in").glob("*.npy"))):
-        rate = (8000, 22_050)[index % 2]
-        hertz = np.repeat(np.array([300, 700, 1300, 2500, 0])[steps_of(path)], rate // 10)
-        noise = np.random.default_rng(index).normal(0, 100, len(hertz))
-        samples = 9000 * np.sin(2 * np.pi * hertz * np.arange(len(hertz)) / rate) + noise
-        with wave.open(str(path.with_suffix(".WAV")), "wb") as file:
-            file.setparams((1, 2, rate, 0, "NONE", ""))
-            file.writeframes(samples.astype("<i2").tobytes())
-        path.unlink()
-
-
-@pytest.fixture
-def logs(make):
-    """Logs in milliseconds that start at 1,000 s."""
-    make("in")
-    for path in Path("in").glob("*.npy"):
-        rows = np.repeat(np.load(path), 5, axis=0)
-        lines = [f"{10**6 + 20 * n},ok,{','.join(map(str, row))}" for n, row in enumerate(rows)]
-        path.with_suffix(".csv").write_text("\n".join(["time_ms,state,a,b,c,d,e", *lines]))
-        path.unlink()
-        truth = Path("in-truth", f"{path.stem}.json")
-        cues = [cue._replace(start=cue.start + 1000, end=cue.end + 1000) for cue in read_cues(truth)]
-        truth.write_text(format_cues(cues, "json"))
 
 
 def jaccard(run, results="out", truth="in-truth"):
