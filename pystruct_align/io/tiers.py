@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .cues import WORD_JOINER, Cue, only_timed
 
-MAX_SECONDS = 1000 * 3600
+MAX_SECONDS = 1_000_000 * 3600  # a log may be on the Unix clock
 _OURS = re.compile(r"lines( \d+)?", re.IGNORECASE)
 _BREAKS = re.compile(r"[\x00-\x08\n-\x1f]")
 
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
         elif any(time < 0 for time in cue.times):
             fault = f"has the negative time {min(cue.times):g} s; count from the start of the recording"
         elif any(time > MAX_SECONDS for time in cue.times):
-            fault = "has a time that is too large; the limit is 1,000 hours"
+            fault = "has a time that is too large; the limit is a million hours"
         elif cue.start > cue.end:
             fault = f"runs from {cue.start:g} to {cue.end:g} s; give it an end after its start"
         else:

@@ -40,3 +40,11 @@ def test_corrections_displace_only_the_given_times_that_contradict_them():
     corrections = [Cue("a"), Cue("b", 2.0, 4.0), Cue("c", end=6.5), Cue("d", missing=True)]
     expected = [Cue("a", 1.0, nan), Cue("b", 2.0, 4.0), Cue("c", 5.0, 6.5), Cue("d", missing=True)]
     assert repr(overlay(given, corrections)) == repr(expected)
+
+
+def test_corrections_of_a_log_on_the_unix_clock_come_back(tmp_path):
+    CorrectionFiles(tmp_path).write("walk", [Cue("sit", 1_700_000_001.12, 1_700_000_002.0)])
+    assert CorrectionFiles(tmp_path).read("walk", ["sit"]).cues[0].times == [
+        1_700_000_001.12,
+        1_700_000_002.0,
+    ]
