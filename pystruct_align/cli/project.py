@@ -65,7 +65,8 @@ class Project:
             warnings.filterwarnings("ignore", "No label or word repeats", NothingToLearnWarning)  # see advice
             alignments = self._alignments()
         cues = [r.cues(alignment) for r, alignment in zip(self.recordings, alignments, strict=True)]
-        verdicts = [self._verdict(warning.message) for warning in caught]
+        distinct = {str(warning.message): warning.message for warning in caught}
+        verdicts = [self._verdict(warning) for warning in distinct.values()]
         suggestions = [] if self.corpus.model else self._aligner.suggest(_SUGGESTED)
         return Fit(cues, verdicts, suggestions)
 

@@ -5,33 +5,43 @@ function element(tag, text = "") {
   return made;
 }
 
-/** A list whose rows are rebuilt only where they have changed, since there may be thousands. */
+const ROWS_IN_GROUP = 50;
+
+/** There may be thousands of rows, so only changed ones are rebuilt, and only groups in view are laid out. */
 class List {
+  rows = [];
   shown = [];
 
   constructor(list, fill, onClick) {
     this.list = list;
     this.fill = fill;
     list.addEventListener("click", (event) => {
-      const position = [...list.children].indexOf(event.target.closest("li"));
+      const position = this.rows.indexOf(event.target.closest("li"));
       if (position >= 0) onClick(position);
     });
   }
 
   show(items) {
-    const rows = [...this.list.children];
-    rows.slice(items.length).forEach((row) => row.remove());
+    if (items.length !== this.rows.length) this.resize(items.length);
     this.shown = items.map((item, position) => {
       const content = JSON.stringify(item);
-      const row = rows[position] ?? this.list.appendChild(document.createElement("li"));
-      row.role = "option";
-      if (content !== this.shown[position]) this.fill(row, item);
+      if (content !== this.shown[position]) this.fill(this.rows[position], item);
       return content;
     });
   }
 
+  resize(length) {
+    const make = (tag, role) => Object.assign(document.createElement(tag), { role });
+    this.list.replaceChildren();
+    this.shown = [];
+    this.rows = Array.from({ length }, (_, position) => {
+      if (position % ROWS_IN_GROUP === 0) this.list.append(make("ol", "presentation"));
+      return this.list.lastChild.appendChild(make("li", "option"));
+    });
+  }
+
   select(position) {
-    const row = this.list.children[position];
+    const row = this.rows[position];
     if (row === this.selected) return;
     this.selected?.removeAttribute("aria-selected");
     this.selected = row;
@@ -142,7 +152,7 @@ class Viewer {
     const { recording } = this.entries[index];
     const lengths = recording.lines.filter(({ span }) => span).map(({ span }) => span[1] - span[0]);
     recording.lines.forEach((line) => (line.set = Array(2).fill(line.confidence === 1)));
-    return { ...recording, frame: clamp(Math.min(...lengths) / 10, 0.001, 0.1) };
+    return { ...recording, frame: clamp(Math.min(...lengths) / 30, 0.001, 0.1) };
   }
 
   showEntries(entries) {
@@ -155,8 +165,8 @@ class Viewer {
   }
 
   async open(index, line = 0) {
+    this.wanted = index;
     if (index !== this.index) {
-      this.wanted = index;
       const recording = await this.load(index);
       if (this.wanted !== index) return;
       this.index = index;

@@ -109,7 +109,8 @@ class Timeline {
     }
     if (event.offsetY > this.laneTop + LANE) {
       const { start, duration } = this.recording;
-      this.drag = { move: (x) => view.show(start + (x / view.width) * duration - view.length / 2, view.length) };
+      const middle = (x) => start + (x / view.width) * duration;
+      this.drag = { move: (x) => view.show(middle(x) - view.length / 2, view.length) };
     } else {
       if (event.offsetY > this.laneTop && viewer.lineAt(time) >= 0) viewer.select(viewer.lineAt(time));
       viewer.player.pause();

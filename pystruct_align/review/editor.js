@@ -34,7 +34,7 @@ class Editor extends Viewer {
         await this.poll();
       } catch (error) {
         byId("progress").textContent = "";
-        byId("warnings").textContent = error instanceof TypeError ? `${UNREACHABLE}.` : error.message;
+        byId("warnings").textContent = error instanceof Refusal ? error.message : `${UNREACHABLE}.`;
       }
       await sleep(POLL_MS);
     }

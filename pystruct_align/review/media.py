@@ -74,7 +74,13 @@ class Playable:
         with self._copying:
             if not self.path.exists():
                 self._folder.mkdir(parents=True, exist_ok=True)
-                _copy(self.source, self.tracks, self.path)
+                try:
+                    _copy(self.source, self.tracks, self.path)
+                except ValueError:
+                    if not (self.tracks.frame_period and self.tracks.has_sound):
+                        raise
+                    # A video is aligned whatever state its sound is in.
+                    _copy(self.source, self.tracks._replace(has_sound=False), self.path)
         return self.path
 
 

@@ -4,10 +4,13 @@ const UNREACHABLE = "pystruct-align review does not answer";
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+class Refusal extends Error {}
+
 async function getJson(url) {
   const response = await fetch(url);
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response.json();
+  const answer = await response.json();
+  if (!response.ok) throw new Refusal(answer.error);
+  return answer;
 }
 
 /** Sends edits one by one, in order. It says "Saved" only when the server has them all on disk. */
@@ -47,7 +50,8 @@ class Saver {
   async send({ index, changes }) {
     try {
       const headers = { "Content-Type": "application/json" };
-      const response = await fetch(`recordings/${index}`, { method: "POST", headers, body: JSON.stringify(changes) });
+      const body = JSON.stringify(changes);
+      const response = await fetch(`recordings/${index}`, { method: "POST", headers, body });
       return { status: response.status, ...(await response.json()) };
     } catch {
       return { error: UNREACHABLE };

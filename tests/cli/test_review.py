@@ -113,7 +113,7 @@ class Page:
         return self.browser.find_element("id", name).text
 
     def rows(self):
-        return self.browser.execute_script("return [...byId('lines').children].map(row => row.textContent)")
+        return self.browser.execute_script("return editor.lineList.rows.map(row => row.textContent)")
 
     def spans(self):
         return self.browser.execute_script("return editor.recording.lines.map(line => line.span)")
@@ -213,12 +213,18 @@ def test_order_undo_next_a_second_tab_and_a_disk_that_fails(make, serve, browser
     page.settle()
     assert times("out/corrections/take0.csv") == [[], [], [], guessed[3]]
 
-    # Another tab's correction shows here, and the selected line stays although the refit moves it.
-    held = page.spans()[0]
-    ask(address, "recordings/0", {1: {"before": {}, "after": {"start": held[1], "end": guessed[1][1]}}})
-    until(lambda: "✓ set" in page.rows()[1])
+    # Another tab sets a line and takes that back. It goes back to its guess only once it is left.
+    late = {"start": round(guessed[0][0] + 0.5, 1), "end": guessed[0][1]}
+    ask(address, "recordings/0", {0: {"before": {}, "after": late}})
+    until(lambda: "✓ set" in page.rows()[0])
     page.settle()
-    assert page.spans()[0] == held
+    page.press(Keys.DOWN, Keys.UP)
+    ask(address, "recordings/0", {0: {"before": late, "after": {}}})
+    until(lambda: "✓ set" not in page.rows()[0])
+    page.settle()
+    assert page.spans()[0][0] == late["start"] > times("out/take0.srt")[0][0]
+    page.press(Keys.DOWN)
+    assert page.spans()[0] == times("out/take0.srt")[0]
 
     Path("out/corrections").rename("out/away")
     Path("out/corrections").touch()
