@@ -36,8 +36,8 @@ class Player {
     });
     video.addEventListener("error", () => {
       this.pause();
-      byId("status").textContent =
-        `Cannot play ${video.getAttribute("src")}. It has moved, or this browser lacks its format.`;
+      const causes = "It has moved, a playable copy could not be made, or this browser lacks its format.";
+      byId("status").textContent = `Cannot play ${video.getAttribute("src")}. ${causes}`;
     });
   }
 
