@@ -26,31 +26,11 @@ def labels_struck(X, Y, seed=0):
     return _keeping(X, Y, [~np.isin(items, struck) for _, items in X])
 
 
-def frames_doubled(X, Y):
-    return [(np.repeat(frames, 2, axis=0), items) for frames, items in X], [np.repeat(y, 2) for y in Y]
-
-
-def frames_halved(X, Y):
-    kept = [np.isin(np.arange(len(items)), y[::2]) for (_, items), y in zip(X, Y, strict=True)]
-    X, Y = _keeping(X, Y, kept)
-    return [(frames[::2], items) for frames, items in X], [y[::2] for y in Y]
-
-
 def with_offsets(X, Y):
     """Each recording is shifted by a standard deviation in every feature, as by another camera or room."""
     rng = np.random.default_rng(0)
     deviation = np.vstack([frames for frames, _ in X]).astype(float).std(axis=0)
     return [(frames + deviation * rng.normal(size=len(deviation)), items) for frames, items in X], Y
-
-
-def with_silence(X, Y):
-    """Every third recording begins, and every third ends, with a still stretch as long as itself."""
-    new_X, new_Y = [], []
-    for index, ((frames, items), y) in enumerate(zip(X, Y, strict=True)):
-        padding = [(len(y), 0), (0, len(y)), (0, 0)][index % 3]
-        new_X.append((np.pad(frames, [padding, (0, 0)]), items))
-        new_Y.append(np.pad(y, padding, constant_values=-1))
-    return new_X, new_Y
 
 
 def with_false_lines(X, Y):

@@ -37,13 +37,18 @@ class Lines:
         )
 
     def suggest(self, count: int) -> list[tuple[int, int]]:
-        """Greedily, the lines whose labels have the most doubt left for each example that they have."""
+        """Greedily, a doubtful line of the label that has the most doubt left for each example it has.
+
+        A label's doubt counts as far as its lines share it, since only that part can be taught.
+        """
         untimed = self.known < 1
-        doubt = np.bincount(self.label, (1 - self.confidence) * untimed)
+        doubt = 1 - self.confidence
+        n_untimed = np.bincount(self.label, untimed)
+        shared = np.bincount(self.label, doubt * untimed) / np.sqrt(np.maximum(n_untimed, 1))
         n_timed = np.bincount(self.label, self.known)
         chosen: list[int] = []
         for _ in range(min(count, int(untimed.sum()))):
-            gain = (doubt / (1 + n_timed) ** 2)[self.label] + (1 - self.confidence)
+            gain = (shared / (1 + n_timed) ** 2)[self.label] + doubt
             line = int(np.argmax(np.where(untimed, gain, -1)))
             chosen.append(line)
             untimed[line] = False

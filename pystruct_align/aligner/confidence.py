@@ -5,7 +5,7 @@ The model's own probabilities are too bold, since they take the model for the tr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit
@@ -13,7 +13,23 @@ from scipy.special import expit
 from .cues import LabelCues, LineCues
 from .items import Design
 
-COEFFICIENTS = {"constant": -3.0, "expected_jaccard": 4.0, "presence": 0.3, "neighbours": 0.15}
+COEFFICIENTS = {
+    "constant": -6.7,
+    "expected_jaccard": 2.95,
+    "stream_jaccard": 1.2,
+    "agreement": 1.08,
+    "presence": 0.18,
+    "neighbours": 0.1,
+    "novelty": 0.26,
+    "mismatch": -1.0,
+    "consensus": 1.99,
+    "information": 1.2,
+    "mark": 0.38,
+    "leverage": -1.0,
+    "one_order": -0.36,
+}
+
+_ONE_ORDER = 0.2  # With less variety than this, the order hardly says where a label begins.
 
 
 @dataclass(frozen=True)
@@ -22,7 +38,24 @@ class Trust:
 
     labels: LabelCues
     corpus: dict[str, float]  # Cues that all lines share.
+    n_recordings: int
+    usual_misfit: float = 1.0  # The median over the training streams.
     coefficients: dict[str, float] = field(default_factory=lambda: dict(COEFFICIENTS))
+
+    @classmethod
+    def fit(cls, labels: LabelCues, design: Design, leverage: float, n_recordings: int) -> "Trust":
+        """``design`` has all training items, and ``leverage`` is the share of its own fit that each makes."""
+        items = labels.of(design)
+        corpus = {
+            "information": float(items.information.mean()),
+            "mark": float(items.mark.mean()),
+            "variety": float(items.variety.mean()),
+            "leverage": leverage,
+        }
+        return cls(labels, corpus, n_recordings)
+
+    def with_usual_misfit(self, streams: Sequence[LineCues]) -> "Trust":
+        return replace(self, usual_misfit=float(np.median([_misfit(lines) for lines in streams])))
 
     def cues(self, lines: LineCues, labels: LabelCues) -> dict[str, np.ndarray]:
         """For the lines of one stream, each of shape (n_items,)."""
@@ -32,36 +65,36 @@ class Trust:
         cues = {
             "constant": 1.0,
             "expected_jaccard": lines.expected_jaccard,
+            "stream_jaccard": lines.expected_jaccard.mean(),
+            "agreement": lines.agreement,
             "presence": _log_odds(presence),
             "neighbours": _log_odds(neighbours),
-            "conflict": np.log(np.minimum(presence, neighbours) + 1e-4),
-            "regret": np.arcsinh(lines.regret),
-            "contrast": np.arcsinh(lines.contrast),
-            "log_frames": lines.log_frames,
-            "stream_jaccard": lines.expected_jaccard.mean(),
-            "stream_presence": presence.mean(),
-            "stream_regret": np.arcsinh(lines.regret).mean(),
-            **labels._asdict(),
+            "novelty": lines.novelty,
+            "mismatch": float(self.is_mismatch(lines)),
+            "consensus": labels.consensus,
             **self.corpus,
         }
-        if self.corpus:
-            cues["open_order"] = np.exp(-5 * cues["variety"]) * (1 - cues["anchored"])
-            cues["corpus_open"] = np.exp(-5 * cues["corpus_variety"]) * (1 - cues["corpus_anchored"])
-        return {name: np.broadcast_to(cue, presence.shape) for name, cue in cues.items()}
-
-    def with_usual(self, streams: Sequence[LineCues]) -> "Trust":
-        return self
-
-    def is_mismatch(self, lines: LineCues) -> bool:
-        return False
+        # Where all scripts have one order, a model can be sure and wrong. Without an example of the
+        # label, the other cues then say nothing.
+        one_order = np.exp(-((self.corpus["variety"] / _ONE_ORDER) ** 4)) * (1 - labels.anchored)
+        return {name: cue * (1 - one_order) for name, cue in cues.items()} | {"one_order": one_order}
 
     def confidence(self, cues: dict[str, np.ndarray]) -> np.ndarray:
         return expit(sum(weight * cues[name] for name, weight in self.coefficients.items()))
 
+    def is_mismatch(self, lines: LineCues) -> bool:
+        """Whether a stream's script fits far worse than is usual.
 
-def corpus_cues(labels: LabelCues, design: Design, n_recordings: int) -> dict[str, float]:
-    means = {f"corpus_{name}": float(cue.mean()) for name, cue in labels.of(design)._asdict().items()}
-    return means | {"few_recordings": 1 / n_recordings}
+        A model of few recordings partly learns even a wrong script, so a smaller excess counts.
+        """
+        excess = 0.9 * self.n_recordings / (self.n_recordings + 80)
+        return _misfit(lines) > 1.5 * self.usual_misfit + excess
+
+
+def _misfit(lines: LineCues) -> float:
+    """The stream's misfit, and more if its lines seem not to happen."""
+    surprise = _log_odds(np.ones(1))[0] - _log_odds(lines.presence).mean()
+    return float(lines.misfit[0] * np.exp(surprise / 3))
 
 
 def _log_odds(chance: np.ndarray) -> np.ndarray:

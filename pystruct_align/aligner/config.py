@@ -35,8 +35,8 @@ class Config:
     plain_rounds: int = 3  # The first ones learn neither thirds nor durations.
     first_temper: float = 0.5  # Multiplies the evidence. It rises to the last.
     last_temper: float = 0.8
-    margin: int = 12  # Units by which an edge may move in a round.
-    timed_share: float = 0.5  # Of all weight, for the timed lines, however few.
+    margin: int = 9  # Units by which an edge may move in a round.
+    timed_odds: float = 1.2  # The weight of a label's timed lines, however few, over that of its others.
 
     # The search.
     sample_items: int = 700
@@ -53,6 +53,6 @@ class Config:
     reproduction: float = 10.0
     coverage: float = 2.0
     evenness: float = 0.5
-    run_on: float = -1.8
+    run_on: float = -1.6
     absence: float = -13.0
     assumptions: float = -0.6

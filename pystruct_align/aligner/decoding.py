@@ -34,7 +34,7 @@ class Ensemble:
     items: ItemSpace
     units_per_item: float
     models: tuple[Model, ...]  # The best first.
-    votes: np.ndarray
+    votes: np.ndarray  # A model without a vote only bears on the confidence.
     trust: Trust
 
 
@@ -61,17 +61,14 @@ def decode_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, reader: 
     absent = (presence < 0.5) & reader.rules.allow_missing
 
     beliefs = [belief] + [locate(grid, model, belief) for model in models[1:]]
-    posteriors = [
-        model.posterior(grid, own, own.windows(grid, grid.config.margin), _ALL_BUT_SURE * absent)
-        for model, own in zip(models, beliefs, strict=True)
-    ]
-    samples = np.hstack([found.belief.samples for found in posteriors])
-    chances = np.repeat(ensemble.votes / N_SAMPLES, N_SAMPLES)
-    path = vote(samples, chances)
-    cues = line_cues(
-        grid, ensemble.models[0], posteriors[0], path, samples, chances, np.maximum(presence, absent)
-    )
-    path = refine(grid, tracks, reader, best, posteriors[0].belief, path)
+    if absent.any():
+        beliefs = [
+            model.posterior(grid, own, own.windows(grid, grid.config.margin), _ALL_BUT_SURE * absent).belief
+            for model, own in zip(models, beliefs, strict=True)
+        ]
+    path = vote(beliefs, ensemble.votes)
+    cues = line_cues(grid, best, beliefs, path, np.maximum(presence, absent))
+    path = refine(grid, tracks, reader, best, beliefs[0], path)
 
     decoded = []
     for index, track in enumerate(tracks):
@@ -98,8 +95,10 @@ def judge_presence(grid: Grid, model: Model, belief: Belief) -> np.ndarray:
     return model.posterior(grid, belief, windows, _MISSING).occupancy.presence
 
 
-def vote(samples: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The weighted median of each edge's ``samples``, which has a column for each of the ``chances``."""
+def vote(beliefs: Sequence[Belief], votes: np.ndarray) -> np.ndarray:
+    """The median of each edge under the mixture of the models' posteriors."""
+    samples = np.hstack([belief.samples for belief in beliefs])
+    chances = np.repeat(votes / N_SAMPLES, N_SAMPLES)
     order = np.argsort(samples, axis=1, kind="stable")
     middle = (np.cumsum(chances[order], axis=1) < 0.5 - 1e-9).sum(axis=1)
     medians = np.take_along_axis(samples, order, axis=1)[np.arange(len(samples)), middle]

@@ -16,7 +16,8 @@ import numpy as np
 from .config import Config
 from .grid import FIRST_GAP, INNER_GAP, ITEM, LAST_GAP, Grid
 from .items import moments
-from .statistics import Additive, Learner, LogLengths, weights
+from .learner import Learner, Weights
+from .statistics import Additive, LogLengths
 
 _N_KINDS = 4
 _LEAST_CHANCE = 0.02  # Of a gap's being empty, or not.
@@ -70,15 +71,15 @@ class Durations:
         total = grid.sum_by_stream(found.first[grid.item_states]) + grid.n_items * tempo
         return total / (grid.n_items + grid.config.tempo_items)
 
-    def statistics(self, grid: Grid, found: LogLengths, timed_weight: float) -> DurationStatistics:
+    def statistics(self, grid: Grid, found: LogLengths, weights: Weights) -> DurationStatistics:
         log_lengths = grid.design @ self.lengths + found.first[grid.item_states]
-        state_weight = weights(grid.is_pinned, timed_weight)
+        state_weight = weights.of_gaps(grid.is_pinned & (grid.kind != ITEM))
 
         def by_kind(values: np.ndarray | float) -> np.ndarray:
             return np.bincount(grid.kind, state_weight * values, _N_KINDS)
 
         return DurationStatistics(
-            length_moments=moments(grid.design, weights(grid.known, timed_weight), log_lengths),
+            length_moments=moments(grid.design, weights.of_items(grid.design, grid.known), log_lengths),
             count=by_kind(1.0),
             held=by_kind(found.held),
             first=by_kind(found.first),

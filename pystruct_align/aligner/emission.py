@@ -16,7 +16,8 @@ from ..oracle import N_PARTS
 from .config import Config
 from .grid import Grid
 from .items import moments, predict
-from .statistics import Additive, Learner, Occupancy, weights
+from .learner import Learner, Weights
+from .statistics import Additive, Occupancy
 
 _EDGE_UNITS = 2
 _PRIOR_UNITS = 4  # Imagined units at the origin, which keep the mean of an unused component defined.
@@ -102,17 +103,17 @@ class Emission:
         return (total / (counts + self.offset_items)).astype(np.float32)
 
     def statistics(
-        self, grid: Grid, scores: Scores, found: Occupancy, offset: np.ndarray, timed_weight: float
+        self, grid: Grid, scores: Scores, found: Occupancy, offset: np.ndarray, weights: Weights
     ) -> EmissionStatistics:
         """``offset`` is the result of :meth:`offsets`. An item counts once in Ψᵀ W, however long it is."""
         residual, size = _residuals(grid, scores, found)
         shortfall = size - found.sizes.sum(axis=1, keepdims=True)
         whole = (found.sums.sum(axis=1) + shortfall * scores.means.mean(axis=1)) / size
         thirds = (found.sums - found.sizes[:, :, None] * whole[:, None]) * (N_PARTS / size[:, None])
-        item_weight = weights(grid.known, timed_weight)
+        item_weight = weights.of_items(grid.design, grid.known)
 
         gap_shares = self._gap_shares(grid, scores, found)
-        weighted_shares = gap_shares * weights(grid.is_pinned_unit, timed_weight)
+        weighted_shares = gap_shares * weights.of_gaps(grid.is_pinned_unit)
 
         # Σ γ (x - μ)(x - μ)ᵀ = Σ γ x xᵀ - C - Cᵀ, with C = Σ μ (Σ γ x - μ Σ γ / 2)ᵀ over the states.
         width = len(self.precision)

@@ -181,7 +181,9 @@ class Aligner(BaseEstimator):
             )
             ensemble = fit.run(shards, earlier)
             decoded = self._decode(shards, scripted, ensemble, rules)
-        ensemble = replace(ensemble, trust=ensemble.trust.with_usual([found.cues for found in decoded]))
+        ensemble = replace(
+            ensemble, trust=ensemble.trust.with_usual_misfit([found.cues for found in decoded])
+        )
         alignments, verdicts = _report(streams, decoded, ensemble)
         confidence = np.concatenate([alignments[s.index].confidence[s.places] for s in scripted])
         lines = advice.Lines.of(scripted, Classes.of(ensemble.items.design(scripted)), confidence)

@@ -12,7 +12,7 @@ import numpy as np
 from ..oracle import vector_kernel
 from .emission import Emission, Scores
 from .grid import Grid
-from .statistics import Learner
+from .learner import Learner
 
 _BLOCK = 1 << 16
 _SWITCH = 0.1  # The chance of drawing a new state at a unit.
@@ -62,7 +62,10 @@ class Filler:
         likelihoods = np.exp(np.maximum(np.column_stack([gains - top[:, None], -top]), -40))
         entry = np.append((1 - _BACKGROUND) * self.shares, _BACKGROUND).astype(np.float32)
         predictive, background = _filter(likelihoods, entry, firsts, _SWITCH / grid.zoom)
-        return FreeRun(units, top + np.log(predictive), 1 - background)
+        # Staying in the background is free, as it is between two lines. Or idle time would be sought there.
+        staying = np.log(1 - (1 - _BACKGROUND) * _SWITCH / grid.zoom).astype(np.float32)
+        score = top + np.log(predictive) - background * np.repeat(staying, counts)
+        return FreeRun(units, score, 1 - background)
 
     def best_gains(self, grid: Grid, emission: Emission, scores: Scores) -> np.ndarray:
         """For each unit, how much better than the background the best prototype explains it."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from ..shards import Shards, executor
 from ..streams import Stream
-from .confidence import Trust, corpus_cues
+from .confidence import Trust
 from .config import Config
 from .cues import label_cues
 from .decoding import Ensemble
@@ -17,16 +16,15 @@ from .frontend import FrameSpace
 from .grid import Grid, Reader, known_shares
 from .hints import hint_weight
 from .items import ItemSpace
+from .learner import Learner, Weights
 from .model import Belief, Model
 from .paths import Rules
 from .search import Search, choose_sample
-from .statistics import Learner
 from .training import e_step, m_step, short_schedule
 
 _SAMPLE_DIMS = 512
 _LEAST_UNITS = 4  # For the median timed item.
 _MAX_DENSITY = 16
-_LEAST_VOTE = 0.1  # Of the best answer's.
 
 
 class _ShardState(NamedTuple):
@@ -62,21 +60,16 @@ class Fit:
             else:
                 search.resume([earlier.models[0].mapped(lambda array: items.narrow(array, narrow))])
 
-        voters = search.voters()
-        votes = softmax([voter.score for voter in voters])
-        votes = votes[votes > _LEAST_VOTE * votes[0]]
-        models = [
-            voter.model.mapped(lambda array: items.widen(array, narrow)) for voter in voters[: len(votes)]
-        ]
+        voters, votes = search.voters()
+        models = [voter.model.mapped(lambda array: items.widen(array, narrow)) for voter in voters]
         if len(sample) < len(self.streams) or narrow.n_dims < items.n_dims:
             n_rounds = self.config.corpus_rounds if earlier is None else 2
-            models = self._train_on_all(shards, reader, models, n_rounds)
+            learner = self._learner(self.streams, items)
+            models = self._train_on_all(shards, reader, learner, models, n_rounds)
         cues = label_cues(self.streams, items, search)
         n_recordings = len({stream.recording for stream in self.streams})
-        trust = Trust(cues, corpus_cues(cues, items.design(self.streams), n_recordings))
-        return Ensemble(
-            reader.frames, items, reader.units_per_item, tuple(models), votes / votes.sum(), trust
-        )
+        trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
+        return Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust)
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)
@@ -87,25 +80,19 @@ class Fit:
         return replace(reader, units_per_item=reader.units_per_item * _density(sample, reader))
 
     def _learner(self, streams: Sequence[Stream], items: ItemSpace) -> Learner:
-        known = known_shares(streams)
-        odds = self.config.timed_share / (1 - self.config.timed_share)
-        timed_weight = self.supervised_weight**2
-        if known.any():
-            timed_weight *= max(1, odds * (1 - known).sum() / known.sum() / 4)
+        design = items.design(streams)
+        weights = Weights.balanced(streams, design, self.supervised_weight**2, self.config)
         # Scripts of one recording repeat its evidence, and the ridge has to keep up.
         repeats = len(streams) / len({stream.recording for stream in streams})
-        return Learner(
-            items.design(streams), known, timed_weight, self.ridge * repeats, self.config.detail_ridge
-        )
+        return Learner(design, known_shares(streams), weights, self.ridge * repeats, self.config.detail_ridge)
 
     def _train_on_all(
-        self, shards: Shards, reader: Reader, models: list[Model], n_rounds: int
+        self, shards: Shards, reader: Reader, learner: Learner, models: list[Model], n_rounds: int
     ) -> list[Model]:
-        learner = self._learner(self.streams, reader.items)
         shards.total(_load, reader, models)
         relocates = True
         for turn in short_schedule(self.config, n_rounds):
-            statistics = shards.total(_expect, models, relocates, learner.timed_weight)
+            statistics = shards.total(_expect, models, relocates, learner.weights)
             models = [
                 m_step(model, stats, learner, self.config, turn)
                 for model, stats in zip(models, statistics, strict=True)
@@ -134,13 +121,11 @@ def _load(streams: Sequence[Stream], _: Any, reader: Reader, models: Sequence[Mo
     return _ShardState(grid, tuple(model.expected(grid) for model in models)), ()
 
 
-def _expect(
-    _: Any, state: _ShardState, models: Sequence[Model], relocates: bool, timed_weight: float
-) -> tuple:
+def _expect(_: Any, state: _ShardState, models: Sequence[Model], relocates: bool, weights: Weights) -> tuple:
     beliefs = []
     statistics = []
     for model, belief in zip(models, state.beliefs, strict=True):
         found = e_step(state.grid, model, belief, relocates)
         beliefs.append(found.belief)
-        statistics.append(model.statistics(state.grid, found, timed_weight))
+        statistics.append(model.statistics(state.grid, found, weights))
     return state._replace(beliefs=tuple(beliefs)), tuple(statistics)

@@ -92,6 +92,22 @@ class Classes(NamedTuple):
         """Each class's mean of a value for each item."""
         return np.bincount(self.of_item, values) / self.sizes
 
+    def variety(self, streams: Sequence[Stream]) -> np.ndarray:
+        """For each item, the share of the others of its class that have another neighbour."""
+        nothing = len(self.sizes)  # The neighbour of a first or last line.
+        first = np.cumsum([0] + [stream.n_items for stream in streams[:-1]])
+        before = np.roll(self.of_item, 1)
+        before[first] = nothing
+        after = np.roll(self.of_item, -1)
+        after[first - 1] = nothing
+        n_others = self.sizes[self.of_item] - 1
+        variety = np.zeros(len(n_others))
+        for neighbour in (before, after):
+            pairs = self.of_item * (nothing + 1) + neighbour
+            _, pair, count = np.unique(pairs, return_inverse=True, return_counts=True)
+            variety += (1 - (count[pair] - 1) / np.maximum(n_others, 1)) / 2
+        return variety
+
 
 class Ridge:
     """Weighted ridge regression on a fixed design Ψ: B = (ΨᵀWΨ + λI)⁻¹ ΨᵀWT. The constant is not shrunk.
@@ -140,6 +156,27 @@ def moments(design: Design, weight: np.ndarray, targets: np.ndarray) -> np.ndarr
 def predict(design: Design, coefficients: np.ndarray) -> np.ndarray:
     """ΨB for coefficients of shape (n_dims, ...)."""
     return (design @ coefficients.reshape(len(coefficients), -1)).reshape(-1, *coefficients.shape[1:])
+
+
+def over_dimensions(
+    design: Design, values: np.ndarray, weight: np.ndarray | None = None, prior: float = 0.5
+) -> np.ndarray:
+    """The mean of ``values`` over the items that use each dimension. The last is the mean over all.
+
+    ``prior`` items with that overall mean are added to each.
+    """
+    weight = np.ones(len(values)) if weight is None else weight
+    uses = sparse.csr_array((design != 0).T, dtype=float)
+    prior = max(prior, 1e-9)
+    return (uses @ (values * weight) + prior * np.average(values, weights=weight)) / (uses @ weight + prior)
+
+
+def over_items(design: Design, values: np.ndarray) -> np.ndarray:
+    """For each item, the mean of ``values`` over the dimensions that it uses, or the last if it uses none."""
+    weights = abs(design)
+    is_constant = np.arange(len(values)) == len(values) - 1
+    share = np.where(is_constant, 1e-6, 1)
+    return (weights @ (share * values)) / (weights @ share)
 
 
 def prototypes(design: Design) -> tuple[Design, np.ndarray]:

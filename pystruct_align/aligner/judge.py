@@ -33,12 +33,24 @@ class Merits(NamedTuple):
     reproduction: float  # The mean Jaccard index of the timed lines, when aligned without their times.
     coverage: float  # The mean over items of log(its number of units). A narrow span is easier to recognise.
     evenness: float  # -log(the spread of all log lengths in frames).
-    run_on: float  # At how many of its two ends a recording has action that the script leaves out.
+    run_on: float  # The ends with action that the script leaves out: 1 for either, and 3 for both.
     absence: float  # The share of items without a span.
     assumptions: float  # How many unusual things the model allows for, such as a title. They lose ties.
 
     def total(self, config: Config) -> float:
         return sum(getattr(config, name) * merit for name, merit in self._asdict().items())
+
+
+class Marks(NamedTuple):
+    """For each class, how good an answer is. Each is (n_classes,)."""
+
+    recognition: np.ndarray
+    regularity: np.ndarray
+    chance: np.ndarray  # The recognition that guessing would give.
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.recognition + self.regularity / 2
 
 
 class Judge:
@@ -58,15 +70,18 @@ class Judge:
         self._background = len(self.classes.sizes)  # Its number as a class.
         self._rivals = np.append(frequent, self._background)
 
-    def merits(self, model: Model, found: Posterior) -> tuple[Merits, np.ndarray]:
-        """An answer's merits, and a mark for each class, by which moves tell its good parts from its bad."""
+    def merits(self, model: Model, found: Posterior) -> tuple[Merits, Marks]:
+        """An answer's merits, and marks for each class, by which moves tell its good parts from its bad."""
         spans = self._grid.spans(found.belief.path)
         present = spans[:, 1] > spans[:, 0]
         if not present.any():
-            return Merits(np.log(_FLOOR), 0, 0, 0, 0, 0, 0, 1, 0), np.zeros(len(self.classes.sizes))
+            return Merits(np.log(_FLOOR), 0, 0, 0, 0, 0, 0, 1, 0), Marks(
+                *np.zeros((3, len(self.classes.sizes)))
+            )
         recognition = self._recognition(found, spans)
         regularity = self._regularity(spans, present)
         samples = found.belief.samples
+        before, after = self._run_on(found, spans)
         merits = Merits(
             recognition=float(recognition[present].mean()),
             regularity=float(regularity[self.classes.of_item[present]].mean()),
@@ -74,11 +89,12 @@ class Judge:
             reproduction=self._reproduction(model, found, spans),
             coverage=float(np.log(np.diff(spans)[present]).mean()),
             evenness=-float(np.log(np.log(np.diff(self._grid.cuts[spans])[present]).var() + 0.01)) / 2,
-            run_on=self._run_on(found, spans),
+            run_on=float(np.mean(before + after + before * after)),
             absence=1 - float(present.mean()),
-            assumptions=_assumptions(model),
+            assumptions=_assumptions(model, np.array([before.mean(), after.mean()])),
         )
-        return merits, self.classes.mean(recognition) + regularity / 2
+        shares = np.bincount(self.classes.of_item, np.diff(spans)[:, 0]) / len(self._grid.units)
+        return merits, Marks(self.classes.mean(recognition), regularity, np.log(_FLOOR + shares))
 
     def _recognition(self, found: Posterior, spans: np.ndarray) -> np.ndarray:
         """For each item, the mean over its units of log p(its class | unit), as the other folds tell it."""
@@ -139,13 +155,14 @@ class Judge:
         variance = (np.bincount(own, deviations**2) + log_lengths[present].var() + 0.01) / count
         return -np.log(variance) / 2
 
-    def _run_on(self, found: Posterior, spans: np.ndarray) -> float:
+    def _run_on(self, found: Posterior, spans: np.ndarray) -> list[np.ndarray]:
+        """For each stream, from 0 to 1: whether there is action before its script, and whether after it."""
         grid = self._grid
         summed = np.append(0, np.cumsum(found.occupancy.unscripted))
         before = summed[spans[grid.first_item[:-1], 0]] - summed[grid.first_unit[:-1]]
         after = summed[grid.first_unit[1:]] - summed[spans[grid.first_item[1:] - 1, 1]]
         half_an_item = np.maximum(grid.mean_by_stream(spans[:, 1] - spans[:, 0]), 1) / 2
-        return sum(float(np.mean(end**2 / (end**2 + half_an_item**2))) for end in (before, after))
+        return [end**2 / (end**2 + half_an_item**2) for end in (before, after)]
 
     def _reproduction(self, model: Model, found: Posterior, spans: np.ndarray) -> float:
         timed = self._grid.known == 1
@@ -156,10 +173,10 @@ class Judge:
         return float(total / (np.count_nonzero(timed) + _FEW_TIMED))
 
 
-def _assumptions(model: Model) -> float:
+def _assumptions(model: Model, run_on: np.ndarray) -> float:
     durations = model.durations
     unusual = [
-        *(model.filler.prices < 0),
+        *((model.filler.prices < 0) * (1 - run_on)),  # Ends that are open for nothing.
         durations.heading > 0,
         durations.closing > 0,
         not durations.learns_gaps and durations.empty[INNER_GAP] < 0.5,

@@ -13,7 +13,8 @@ from .durations import Durations, DurationStatistics, LengthPriors
 from .emission import Emission, EmissionStatistics, Scores
 from .filler import Filler, FreeRun
 from .grid import Grid, Windows
-from .statistics import Additive, Learner, LogLengths, Occupancy
+from .learner import Learner, Weights
+from .statistics import Additive, LogLengths, Occupancy
 
 N_SAMPLES = 15
 # The outer two bound the next windows. The others are equally likely samples of an edge.
@@ -138,10 +139,10 @@ class Model:
         tempo = self.durations.tempos(grid, log_lengths, belief.tempo)
         return Posterior(Belief(found.quantiles, offset, tempo), scores, occupancy, log_lengths)
 
-    def statistics(self, grid: Grid, found: Posterior, timed_weight: float) -> Statistics:
+    def statistics(self, grid: Grid, found: Posterior, weights: Weights) -> Statistics:
         return Statistics(
-            self.emission.statistics(grid, found.scores, found.occupancy, found.belief.offset, timed_weight),
-            self.durations.statistics(grid, found.log_lengths, timed_weight),
+            self.emission.statistics(grid, found.scores, found.occupancy, found.belief.offset, weights),
+            self.durations.statistics(grid, found.log_lengths, weights),
         )
 
     def updated(

@@ -9,9 +9,9 @@ import numpy as np
 
 from .grid import ITEM, Grid
 from .items import Classes, predict
-from .judge import Merits
+from .judge import Marks, Merits
+from .learner import Learner
 from .model import Belief, Model
-from .statistics import Learner
 from .training import Start, short_schedule
 
 
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     belief: Belief
     merits: Merits
     score: float
-    marks: np.ndarray  # (n_classes,): higher where the answer is better.
+    marks: Marks
 
 
 class Mover:
@@ -48,17 +48,20 @@ class Mover:
             "shift later": partial(self._shift, chosen=everything, step=1),
             "shift earlier": partial(self._shift, chosen=everything, step=-1),
             "mixture": self._mixture,
+            "narrow": self._narrow,
             "shift the worst later": partial(self._shift, chosen=self._worst(1 / 3), step=1),
             "shift the worst earlier": partial(self._shift, chosen=self._worst(1 / 3), step=-1),
         }
         if len(self._base.model.emission.gap_means) > 1 or not self._grid.has_gaps:
             del moves["mixture"]
+        if not self._grid.has_gaps:
+            del moves["narrow"]
         names = [name for name in moves if name not in self._grid.config.skipped]
         return [partial(moves[name], f"{self._base.name}, {name}") for name in names]
 
     def _worst(self, share: float) -> np.ndarray:
         """The items of the classes with the lowest marks."""
-        order = np.argsort(self._base.marks, kind="stable")
+        order = np.argsort(self._base.marks.total, kind="stable")
         return np.isin(self._classes.of_item, order[: max(1, int(share * len(order)))])
 
     def _shift(self, name: str, chosen: np.ndarray, step: int) -> Start:
@@ -71,10 +74,15 @@ class Mover:
         # The item at the end of a script has no neighbour, and takes the one unit beyond its span.
         at_end = chosen & ((grid.stream_of_item[neighbour] != grid.stream_of_item) | (neighbour == items))
         shifted[at_end] = spans[at_end, 1:] + [0, 1] if step > 0 else spans[at_end, :1] - [1, 0]
-        belief = self._base.belief._replace(quantiles=grid.path_through(shifted)[:, None])
-        return Start(
-            name, self._base.model.with_sharpness(0.0), belief, belief.windows(grid, 0), self._rounds
-        )
+        return self._from_spans(name, shifted, self._base.model)
+
+    def _narrow(self, name: str) -> Start:
+        """Each item gives its outer fifths to the background, as when items have swallowed the pauses."""
+        spans = self._grid.spans(self._base.belief.path)
+        fifth = np.round(np.diff(spans) / 5).astype(np.int64)
+        model = self._base.model
+        model = replace(model, durations=replace(model.durations, learns_gaps=True))
+        return self._from_spans(name, spans + fifth * [1, -1], model)
 
     def _forget(self, name: str, chosen: np.ndarray) -> Start:
         """The chosen items look like the average item, so that their neighbours place them anew."""
@@ -84,7 +92,7 @@ class Mover:
     def _join(self, name: str) -> Start:
         """Each class looks as it does in the answer that has the highest mark for it."""
         answers = [self._base, *self._others]
-        source = np.argmax([answer.marks for answer in answers], axis=0)[self._classes.of_item]
+        source = np.argmax([answer.marks.total for answer in answers], axis=0)[self._classes.of_item]
         means = np.array([self._item_means(answer).mean(axis=1) for answer in answers])
         return self._with_means(name, source > 0, means[source, np.arange(len(source))][:, None])
 
@@ -111,6 +119,10 @@ class Mover:
         return self._from_model(
             name, Model(emission, durations, model.filler.updated(emission, self._learner))
         )
+
+    def _from_spans(self, name: str, spans: np.ndarray, model: Model) -> Start:
+        belief = self._base.belief._replace(quantiles=self._grid.path_through(spans)[:, None])
+        return Start(name, model.with_sharpness(0.0), belief, belief.windows(self._grid, 0), self._rounds)
 
     def _from_model(self, name: str, model: Model) -> Start:
         windows = model.relocated(self._grid, self._base.belief, self._grid.config.margin)

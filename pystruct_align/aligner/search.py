@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ..metrics import span_scores
 from ..shards import one_blas_thread
@@ -14,14 +15,14 @@ from ..streams import Stream
 from .config import Config
 from .grid import Grid, Reader, Track
 from .judge import Judge
+from .learner import Learner
 from .model import Model
 from .moves import Candidate, Mover
 from .starts import GUESSES, from_timed
-from .statistics import Learner
 from .training import Start, short_schedule, train
 
 _SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
-_ALIKE = 0.6
+_ALIKE = 0.7
 _N_JOINED = 7
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
 
@@ -106,11 +107,20 @@ class Search:
                 chosen.append(candidate)
         return chosen[n_given:]
 
-    def voters(self) -> list[Candidate]:
-        """The best answer, and the next best variants of it. The median of unlike answers is neither."""
-        best, *others = self.distinct(len(self.candidates))
-        alike = [other for other in others if self._among(other, [best], _ALIKE)]
-        return [best, *alike][: self.grid.config.voters]
+    def voters(self) -> tuple[list[Candidate], np.ndarray]:
+        """The best answers that differ, and their shares of the vote.
+
+        Each has the votes of all answers that are the same. One unlike the best has none, since their
+        median would be neither.
+        """
+        voters = self.distinct(self.grid.config.voters)
+        chances = softmax([candidate.score for candidate in self.candidates])
+        votes = np.zeros(len(voters))
+        for candidate, chance in zip(self.candidates, chances, strict=True):
+            same = [n for n, voter in enumerate(voters) if self._among(candidate, [voter], _SAME)]
+            votes[same[:1]] += chance
+        votes *= [self._among(voter, voters[:1], _ALIKE) for voter in voters]
+        return voters, votes / votes.sum()
 
     def overlaps(self, first: Candidate, second: Candidate) -> np.ndarray:
         """The Jaccard index of each item's spans in two answers."""

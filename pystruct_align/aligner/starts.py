@@ -13,8 +13,8 @@ from .durations import Durations
 from .emission import Emission
 from .filler import Filler
 from .grid import FIRST_GAP, LAST_GAP, Grid, Track
+from .learner import Learner
 from .model import Belief, Model
-from .statistics import Learner
 from .training import Start, long_schedule, short_schedule
 
 _ITEM_SPREAD = 0.6
@@ -172,8 +172,8 @@ def from_timed(grid: Grid, learner: Learner) -> Start:
     start = PLAIN.start(grid, [])
     assert start is not None
     found = start.model.posterior(grid, start.belief, start.windows)
-    overriding = learner.reweighted(30 * learner.timed_weight)
-    stats = start.model.statistics(grid, found, overriding.timed_weight)
+    overriding = learner.reweighted(learner.weights.times(30))
+    stats = start.model.statistics(grid, found, overriding.weights)
     model = start.model.updated(stats, overriding, config, config.last_temper, details=True)
     windows = model.relocated(grid, model.expected(grid), config.margin)
     return Start("timed lines", model, start.belief, windows, short_schedule(config, config.move_rounds))

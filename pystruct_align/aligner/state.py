@@ -55,7 +55,7 @@ _DURATIONS = {
     "learns_gaps": (),
 }
 _FILLER = {"means": ("prototypes", "width"), "shares": ("prototypes",), "prices": (2,)}
-_LABEL_CUES = dict.fromkeys(("agreement", "consensus", "mark", "variety", "rarity", "anchored"), ("dims",))
+_LABEL_CUES = dict.fromkeys(("consensus", "mark", "information", "variety", "anchored"), ("dims",))
 
 
 def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
@@ -69,6 +69,8 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
         "units_per_item": ensemble.units_per_item,
         "votes": ensemble.votes,
         "trust.corpus": ensemble.trust.corpus,
+        "trust.n_recordings": ensemble.trust.n_recordings,
+        "trust.usual_misfit": ensemble.trust.usual_misfit,
         "trust.coefficients": ensemble.trust.coefficients,
     }
 
@@ -118,7 +120,13 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
         durations = Durations(**get(f"model{index}.durations", _DURATIONS))
         models.append(Model(emission, durations, Filler(**get(f"model{index}.filler", _FILLER))))
     labels = LabelCues(**get("trust.labels", _LABEL_CUES))
-    trust = Trust(labels, state["trust.corpus"], state["trust.coefficients"])
+    trust = Trust(
+        labels,
+        state["trust.corpus"],
+        state["trust.n_recordings"],
+        state["trust.usual_misfit"],
+        state["trust.coefficients"],
+    )
     ensemble = Ensemble(frames, items, state["units_per_item"], tuple(models), state["votes"], trust)
     return state["parameters"], ensemble
 
@@ -147,14 +155,15 @@ def _from_version_1(old: State) -> State:
         "frames.compression": 0.0,
         "frames.stillness": 0.0,
         **{f"trust.labels.{name}": np.zeros(n_dims) for name in _LABEL_CUES},
-        "trust.corpus": {},
-        # The coefficients of version 1, where the share of noise in the map lowered the constant.
+        "trust.corpus": {"variety": 1.0},
+        "trust.n_recordings": 1,
+        "trust.usual_misfit": 1.0,
+        # About the coefficients of version 1, where the share of noise in the map lowered the constant.
         "trust.coefficients": {
             "constant": -3.95 - 29.21 * min(old["model0.overfit"], 0.3) ** 2,
             "expected_jaccard": 4.34,
-            "presence": 0.32,
-            "neighbours": 0.16,
-            "conflict": 0.18,
+            "presence": 0.36,
+            "neighbours": 0.2,
         },
     }
 

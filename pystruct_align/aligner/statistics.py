@@ -5,8 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .items import Design, Ridge, prototypes
-
 
 class Occupancy(NamedTuple):
     """Which state holds each unit, in expectation."""
@@ -32,25 +30,3 @@ class Additive:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
-
-def weights(known: np.ndarray, timed_weight: float) -> np.ndarray:
-    """1 for what is untimed, and ``timed_weight`` for what is known."""
-    return (1 + (timed_weight - 1) * known).astype(np.float32)
-
-
-class Learner:
-    """What the M-step needs of the scripts, which never change during a fit."""
-
-    def __init__(
-        self, design: Design, known: np.ndarray, timed_weight: float, strength: float, detail: float
-    ) -> None:
-        self.timed_weight = timed_weight
-        self.strength = strength
-        self.ridge = Ridge(design, weights(known, timed_weight), strength, detail)
-        self.prototypes, self.prototype_shares = prototypes(design)
-        self._known = known
-        self._detail = detail
-
-    def reweighted(self, timed_weight: float) -> "Learner":
-        return Learner(self.ridge.design, self._known, timed_weight, self.strength, self._detail)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .config import Config
 from .grid import Grid, Windows
+from .learner import Learner
 from .model import Belief, Model, Posterior, Statistics
-from .statistics import Learner
 
 RARELY_MISSING = 0.002  # A line's prior chance of not happening. If higher, short items are unlearned.
 
@@ -57,7 +57,7 @@ def train(grid: Grid, learner: Learner, start: Start) -> tuple[Model, Posterior]
     model = start.model
     found = model.posterior(grid, start.belief, start.windows)
     for turn in start.rounds:
-        stats = model.statistics(grid, found, learner.timed_weight)
+        stats = model.statistics(grid, found, learner.weights)
         model = m_step(model, stats, learner, grid.config, turn)
         found = e_step(grid, model, found.belief, turn.relocates)
     return model, found

@@ -1,7 +1,7 @@
 """Dynamic programmes on plain arrays."""
 
 from .chain import Background, Chain, earliest_path, latest_path
-from .frames import best_path, best_states, cheapest_states, new_rows
+from .frames import best_gain, best_path, best_states, cheapest_states, new_rows
 from .jit import as_floats, kernel, vector_kernel
 from .posterior import N_PARTS, cell_offsets, forward_backward
 from .segments import best_edges, best_edges_in_windows, fill_best_edges
@@ -14,6 +14,7 @@ __all__ = [
     "as_floats",
     "best_edges",
     "best_edges_in_windows",
+    "best_gain",
     "best_path",
     "best_spans",
     "best_states",

@@ -306,3 +306,14 @@ def best_path(cost: ArrayLike, background_cost: ArrayLike | None = None) -> np.n
         gaps = gaps.astype(np.float64)
     chain = Chain(table.shape[1], "none" if background_cost is None else "optional")
     return chain.assignment(_solve(lambda a, b: (_as_costs(table[a:b]), gaps[a:b]), len(table), chain))
+
+
+def best_gain(gain: np.ndarray) -> float:
+    """The most that the items, in order, can gain from ``gain`` (n_frames, n_items). A gap gains 0."""
+    gaps = np.zeros(len(gain))
+    cost = _as_costs(-gain)
+    chain = Chain(gain.shape[1])
+    items = chain.assignment(
+        _solve(lambda start, stop: (cost[start:stop], gaps[start:stop]), len(cost), chain)
+    )
+    return float(gain[np.arange(len(gain)), items][items >= 0].sum())

@@ -1,0 +1,80 @@
+"""The front end and the units."""
+
+import numpy as np
+import pytest
+from scipy.stats import skew
+
+from pystruct_align.aligner import units
+from pystruct_align.aligner.config import Config
+from pystruct_align.aligner.frontend import FrameSpace
+from pystruct_align.streams import check_streams
+
+CONFIG = Config()
+
+
+def project(space, frames):
+    (stream,) = check_streams([(frames, [0])])
+    return space.project(stream, np.empty((len(frames), space.width), np.float32))
+
+
+@pytest.fixture(scope="module")
+def skewed():
+    rng = np.random.default_rng(0)
+    recordings = [np.exp(rng.normal(size=(300, 6))) for _ in range(12)]
+    return FrameSpace.fit(check_streams([(frames, [0]) for frames in recordings]), CONFIG), recordings
+
+
+def test_the_map_is_as_documented_and_evens_out_skew(skewed):
+    space, recordings = skewed
+    scaled = (recordings[0] - space.centre) / space.scale
+    mapped = np.transpose(
+        [np.interp(*own) for own in zip(scaled.T, space.knots.T, space.values.T, strict=True)]
+    )
+    rows = mapped @ space.matrix
+    sizes = np.mean(rows**2, axis=1, keepdims=True) / space.radius**2
+    found = project(space, recordings[0]).frames[:, :-1]
+    np.testing.assert_allclose(found, rows * ((sizes + 0.5) / 1.5) ** (-CONFIG.compression / 2), atol=1e-4)
+    assert abs(skew(found)).max() < 1 < skew(recordings[0]).min()
+
+
+@pytest.mark.parametrize(("gain", "shift"), [(255, 0), (1 / 255, 0), (1, 10), (1, -4)])
+def test_a_recording_that_stands_apart_is_brought_back(skewed, gain, shift):
+    space, recordings = skewed
+    moved = project(space, gain * recordings[0] + shift).frames
+    assert np.corrcoef(moved.ravel(), project(space, recordings[0]).frames.ravel())[0, 1] > 0.97
+
+
+def test_a_long_pause_is_neither_a_gain_nor_a_shift(skewed):
+    space, recordings = skewed
+    pause = 1 + 1e-4 * np.random.default_rng(1).normal(size=(50_000, 6))
+    assert project(space, np.vstack([pause, recordings[0]])).correction == (1, 0)
+
+
+def test_novelty_compares_the_means_on_either_side():
+    rows = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
+    logs = []
+    for reach in (1, 3):
+        jumps = [
+            rows[t : t + reach].mean(axis=0) - rows[max(t - reach, 0) : t].mean(axis=0) for t in range(1, 20)
+        ]
+        change = np.sum(np.square(jumps), axis=1) + 3e-4
+        logs.append(np.log(change / change.mean()))
+    np.testing.assert_allclose(units.novelty(rows, 1), np.mean(logs, axis=0), atol=1e-4)
+
+
+def cuts_of(frames):
+    frames = frames.astype(np.float32)
+    return units.cut(frames, units.clock_rates(frames, CONFIG.full_speed), 100, CONFIG)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_idle_time_takes_few_units(noise):
+    rng = np.random.default_rng(0)
+    action = np.repeat(3 * rng.normal(size=(10, 8)), 40, axis=0) + rng.normal(size=(400, 8))
+    cuts = cuts_of(np.vstack([action, noise * rng.normal(size=(10_000, 8))]))
+    assert np.sum(cuts <= 400) > 65  # Units of equal length would leave 4.
+
+
+def test_units_do_not_depend_on_the_frame_rate():
+    frames = np.cumsum(np.random.default_rng(0).normal(size=(700, 5)), axis=0)
+    np.testing.assert_allclose(cuts_of(np.repeat(frames, 5, axis=0)) / 5, cuts_of(frames), atol=4)
