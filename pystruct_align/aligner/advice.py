@@ -13,6 +13,7 @@ from .grid import known_shares
 from .items import Classes
 
 _SAME_ORDER = 0.8  # The share of neighbouring pairs that the scripts have in common.
+_TEACHABLE = 0.15  # The share of a label's doubt that a first example removes.
 _MAX_NAMED = 10
 
 
@@ -37,22 +38,25 @@ class Lines:
         )
 
     def suggest(self, count: int) -> list[tuple[int, int]]:
-        """Greedily, a doubtful line of the label that has the most doubt left for each example it has.
+        """Greedily, by how many lines each may put right: itself, and others with its label.
 
-        A label's doubt counts as far as its lines share it, since only that part can be taught.
+        A line teaches its label as far as it is typical, which its confidence tells, and the less the
+        more examples there are. It also steadies the rest of its stream.
         """
         untimed = self.known < 1
         doubt = 1 - self.confidence
-        n_untimed = np.bincount(self.label, untimed)
-        shared = np.bincount(self.label, doubt * untimed) / np.sqrt(np.maximum(n_untimed, 1))
-        n_timed = np.bincount(self.label, self.known)
+        teachable = _TEACHABLE * np.bincount(self.label, doubt * untimed)
+        by_label = np.bincount(self.label, self.known)
+        by_stream = np.bincount(self.stream, self.known)
         chosen: list[int] = []
         for _ in range(min(count, int(untimed.sum()))):
-            gain = (shared / (1 + n_timed) ** 2)[self.label] + doubt
-            line = int(np.argmax(np.where(untimed, gain, -1)))
+            for_others = (teachable / (1 + by_label) ** 2)[self.label] * (1 + self.confidence) / 2
+            for_itself = doubt / (1 + by_stream[self.stream] / 4)
+            line = int(np.argmax(np.where(untimed, for_others + for_itself, -1)))
             chosen.append(line)
             untimed[line] = False
-            n_timed[self.label[line]] += 1
+            by_label[self.label[line]] += 1
+            by_stream[self.stream[line]] += 1
         return [(int(self.stream[line]), int(self.item[line])) for line in chosen]
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..shards import Shards, executor
-from ..streams import Stream
+from ..streams import Stream, one_per_recording
 from .confidence import Trust
 from .config import Config
 from .cues import label_cues
@@ -20,9 +20,12 @@ from .learner import Learner, Weights
 from .model import Belief, Model
 from .paths import Rules
 from .search import Search, choose_sample
-from .training import e_step, m_step, short_schedule
+from .starts import PLAIN, REQUIRED_GAPS, Guess
+from .training import Round, e_step, long_schedule, m_step, short_schedule
 
 _SAMPLE_DIMS = 512
+_LEARNED_BY_HEART = 0.2  # A leverage above which a sample says little about a corpus with far less.
+_REFIT_ROUNDS = 2
 _LEAST_UNITS = 4  # For the median timed item.
 _MAX_DENSITY = 16
 
@@ -50,75 +53,106 @@ class Fit:
         reader = self._reader(sample, earlier)
         items = reader.items
         narrow = items.narrowed(sample, _SAMPLE_DIMS)
-        narrow_reader = replace(reader, items=narrow)
-        tracks = list(narrow_reader.tracks(sample))
-        learner = self._learner(sample, narrow)
+        sample_learner = self._learner(sample, narrow)
         with executor(self.n_jobs) as pool:
-            search = Search(tracks, narrow_reader, learner, pool, self.progress)
+            search = Search(sample, replace(reader, items=narrow), sample_learner, pool, self.progress)
             if earlier is None:
                 search.explore()
             else:
-                search.resume([earlier.models[0].mapped(lambda array: items.narrow(array, narrow))])
-
+                search.resume(earlier.models[0].mapped(lambda array: items.narrow(array, narrow)))
         voters, votes = search.voters()
         models = [voter.model.mapped(lambda array: items.widen(array, narrow)) for voter in voters]
+
+        learner = sample_learner
         if len(sample) < len(self.streams) or narrow.n_dims < items.n_dims:
-            n_rounds = self.config.corpus_rounds if earlier is None else 2
             learner = self._learner(self.streams, items)
-            models = self._train_on_all(shards, reader, learner, models, n_rounds)
+            if sample_learner.ridge.leverage < max(_LEARNED_BY_HEART, 3 * learner.ridge.leverage):
+                n_rounds = self.config.corpus_rounds if earlier is None else _REFIT_ROUNDS
+                models = self._go_on(shards, reader, learner, models, n_rounds)
+            elif earlier is None:
+                guesses = [guess for guess in (PLAIN, REQUIRED_GAPS) if guess.applies(search.grid)]
+                models = self._begin_anew(shards, reader, learner, guesses)
+                votes = np.full(len(models), 1 / len(models))
+            else:
+                models = self._go_on(shards, reader, learner, list(earlier.models), _REFIT_ROUNDS)
+                votes = earlier.votes
+
         cues = label_cues(self.streams, items, search)
-        n_recordings = len({stream.recording for stream in self.streams})
+        n_recordings = len(one_per_recording(self.streams))
         trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
         return Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust)
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)
         items = earlier.items if earlier else ItemSpace.fit(self.streams)
-        reader = Reader(
-            frames, items, self.config.units_per_item, self.config, self.rules, hint_weight(self.streams)
-        )
+        weight = hint_weight(self.streams)
+        reader = Reader(frames, items, self.config.units_per_item, self.config, self.rules, weight)
         return replace(reader, units_per_item=reader.units_per_item * _density(sample, reader))
 
     def _learner(self, streams: Sequence[Stream], items: ItemSpace) -> Learner:
         design = items.design(streams)
         weights = Weights.balanced(streams, design, self.supervised_weight**2, self.config)
         # Scripts of one recording repeat its evidence, and the ridge has to keep up.
-        repeats = len(streams) / len({stream.recording for stream in streams})
+        repeats = len(streams) / len(one_per_recording(streams))
         return Learner(design, known_shares(streams), weights, self.ridge * repeats, self.config.detail_ridge)
 
-    def _train_on_all(
+    def _go_on(
         self, shards: Shards, reader: Reader, learner: Learner, models: list[Model], n_rounds: int
     ) -> list[Model]:
-        shards.total(_load, reader, models)
-        relocates = True
-        for turn in short_schedule(self.config, n_rounds):
+        shards.total(_load_for_models, reader, models)
+        return self._train(shards, learner, models, short_schedule(self.config, n_rounds), relocates=True)
+
+    def _begin_anew(
+        self, shards: Shards, reader: Reader, learner: Learner, guesses: list[Guess]
+    ) -> list[Model]:
+        models = [guess.model(reader, self.streams) for guess in guesses]
+        shards.total(_load_for_guesses, reader, guesses)
+        return self._train(shards, learner, models, long_schedule(self.config), relocates=False)
+
+    def _train(
+        self, shards: Shards, learner: Learner, models: list[Model], rounds: Sequence[Round], relocates: bool
+    ) -> list[Model]:
+        """EM over all streams. ``relocates`` is for the first E-step."""
+        for turn in rounds:
             statistics = shards.total(_expect, models, relocates, learner.weights)
-            models = [
-                m_step(model, stats, learner, self.config, turn)
-                for model, stats in zip(models, statistics, strict=True)
-            ]
+            pairs = zip(models, statistics, strict=True)
+            models = [m_step(model, stats, learner, self.config, turn) for model, stats in pairs]
             relocates = turn.relocates
             self.progress()
         return models
 
 
 def _density(sample: Sequence[Stream], reader: Reader) -> float:
-    """How many times the usual number of units it takes to resolve the timed items, which may be brief."""
-    timed = [stream for stream in sample if stream.times is not None]
-    lengths = [np.empty(0)]
-    for stream, track in zip(timed, reader.tracks([replace(s, times=None) for s in timed]), strict=True):
-        in_units = np.interp(np.asarray(stream.times), track.cuts, np.arange(len(track.cuts)))
-        if len(track.cuts) <= stream.n_frames:
-            lengths.append(np.diff(in_units[~np.isnan(in_units).any(axis=1)]).ravel())
-    known = np.concatenate(lengths)
-    return float(np.clip(_LEAST_UNITS / np.median(known), 1, _MAX_DENSITY)) if len(known) else 1.0
+    """How many times the usual number of units it takes to resolve the timed items, which may be brief.
+
+    They have to be brief both in their own recording's units and in those of a usual one.
+    """
+    times = [stream.times for stream in sample]
+    if all(own is None or np.isnan(own).any(axis=1).all() for own in times):
+        return 1.0
+    all_cuts = [track.cuts for track in reader.tracks([replace(stream, times=None) for stream in sample])]
+    timed = [(own, cuts) for own, cuts in zip(times, all_cuts, strict=True) if own is not None]
+    in_frames = np.vstack([np.diff(own) for own, _ in timed])
+    in_units = np.vstack([np.diff(np.interp(own, cuts, np.arange(len(cuts)))) for own, cuts in timed])
+    usual_unit = np.median([np.median(np.diff(cuts)) for cuts in all_cuts])
+    length = max(np.nanmedian(in_units), np.nanmedian(in_frames) / usual_unit)
+    return float(np.clip(min(_LEAST_UNITS / length, usual_unit), 1, _MAX_DENSITY))
 
 
-def _load(streams: Sequence[Stream], _: Any, reader: Reader, models: Sequence[Model]) -> tuple:
-    for stream in streams:
+def _grid(streams: Sequence[Stream], reader: Reader) -> Grid:
+    for stream in one_per_recording(streams):
         stream.check_finite()
-    grid = Grid(list(reader.tracks(streams)), reader)
+    return Grid(list(reader.tracks(streams)), reader)
+
+
+def _load_for_models(streams: Sequence[Stream], _: Any, reader: Reader, models: Sequence[Model]) -> tuple:
+    grid = _grid(streams, reader)
     return _ShardState(grid, tuple(model.expected(grid) for model in models)), ()
+
+
+def _load_for_guesses(streams: Sequence[Stream], _: Any, reader: Reader, guesses: Sequence[Guess]) -> tuple:
+    grid = _grid(streams, reader)
+    return _ShardState(grid, tuple(guess.belief(grid) for guess in guesses)), ()
 
 
 def _expect(_: Any, state: _ShardState, models: Sequence[Model], relocates: bool, weights: Weights) -> tuple:

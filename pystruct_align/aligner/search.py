@@ -13,13 +13,13 @@ from ..metrics import span_scores
 from ..shards import one_blas_thread
 from ..streams import Stream
 from .config import Config
-from .grid import Grid, Reader, Track
+from .grid import Grid, Reader
 from .judge import Judge
 from .learner import Learner
 from .model import Model
 from .moves import Candidate, Mover
-from .starts import GUESSES, from_timed
-from .training import Start, short_schedule, train
+from .starts import GUESSES, from_model, from_timed
+from .training import Start, train
 
 _SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
 _ALIKE = 0.7
@@ -56,17 +56,19 @@ class Search:
 
     def __init__(
         self,
-        tracks: Sequence[Track],
+        sample: Sequence[Stream],
         reader: Reader,
         learner: Learner,
         pool: Executor,
         progress: Callable[[], Any],
     ) -> None:
+        tracks = list(reader.tracks(sample))
         self.grid = grid = Grid(tracks, reader)
         self.candidates: list[Candidate] = []
         untimed = [track._replace(stream=replace(track.stream, times=None)) for track in tracks]
         self.judge = Judge(grid, Grid(untimed, reader) if grid.known.any() else None, learner.strength)
         self._tracks = tracks
+        self._reader = reader
         self._learner = learner
         self._pool = pool
         self._progress = progress
@@ -76,7 +78,7 @@ class Search:
     def explore(self) -> None:
         grid = self.grid
         guesses = [guess for guess in GUESSES if guess.applies(grid)]
-        starts = [partial(guess.start, grid, self._tracks) for guess in guesses]
+        starts = [partial(guess.start, self._reader, self._tracks, grid) for guess in guesses]
         if grid.known.all():
             self._try(starts[:1])
             return
@@ -94,9 +96,10 @@ class Search:
             if generation and self.candidates[0].score < best.score + _PROGRESS:
                 break
 
-    def resume(self, models: Sequence[Model]) -> None:
-        """Go on from the models of an earlier fit, and let the timed lines challenge them."""
-        self._try(self._timed_starts() + [partial(self._from_model, model) for model in models])
+    def resume(self, model: Model) -> None:
+        """Go on from the model of an earlier fit, and let the timed lines challenge it."""
+        earlier = partial(from_model, "earlier fit", self.grid, model, self.grid.config.move_rounds)
+        self._try([earlier, *self._timed_starts()])
 
     def distinct(self, count: int, beside: Candidate | None = None) -> list[Candidate]:
         """The best answers that differ from each other, and from ``beside``."""
@@ -135,13 +138,7 @@ class Search:
         )
 
     def _timed_starts(self) -> list[Callable[[], Start | None]]:
-        return [partial(from_timed, self.grid, self._learner)] if self.grid.known.any() else []
-
-    def _from_model(self, model: Model) -> Start:
-        config = self.grid.config
-        belief = model.expected(self.grid)
-        windows = model.relocated(self.grid, belief, config.margin)
-        return Start("earlier fit", model, belief, windows, short_schedule(config, config.move_rounds - 1))
+        return [partial(from_timed, self._reader, self.grid, self._learner)] if self.grid.known.any() else []
 
     def _try(self, starts: Sequence[Callable[[], Start | None]]) -> None:
         for candidate in self._pool.map(self._run, starts):

@@ -12,12 +12,13 @@ from . import units
 from .durations import Durations
 from .emission import Emission
 from .filler import Filler
-from .grid import FIRST_GAP, LAST_GAP, Grid, Track
+from .grid import FIRST_GAP, LAST_GAP, Grid, Reader, Track
 from .learner import Learner
 from .model import Belief, Model
 from .training import Start, long_schedule, short_schedule
 
 _ITEM_SPREAD = 0.6
+_OVERRIDING = 30.0
 _LIKELY_TITLE = 0.95
 
 Guide = Callable[[Grid, Sequence[Track]], np.ndarray | None]  # Gives a path, or None if it cannot.
@@ -95,29 +96,36 @@ class Guess:
 
     def applies(self, grid: Grid) -> bool:
         """Without gaps, guesses about gaps would all be the same."""
-        is_about_gaps = self.before or self.after or self.guide is _islands or self.name == "required gaps"
+        is_about_gaps = self.before or self.after or self.guide is _islands or self is REQUIRED_GAPS
         return self.name not in grid.config.skipped and (grid.has_gaps or not is_about_gaps)
 
-    def start(self, grid: Grid, tracks: Sequence[Track]) -> Start | None:
-        path = self.guide(grid, tracks) if self.guide else self._diagonal(grid)
-        if path is None:
-            return None
-        belief = Belief.around(grid, path)
-        if self.centred:
-            offset = grid.mean_units - grid.mean_units.mean(axis=0)
-            belief = belief._replace(offset=offset.astype(np.float32))
-        # Durations alone leave an edge uncertain by about the root of the number of items.
-        reach = 0.7 * np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(grid.n_units / grid.n_items, 20)
-        margin = self.margin if self.guide else grid.per_edge(reach.astype(np.int64) + 1)
-        return Start(
-            self.name, self.model(grid), belief, belief.windows(grid, margin), long_schedule(grid.config)
-        )
+    def start(self, reader: Reader, tracks: Sequence[Track], grid: Grid) -> Start | None:
+        belief = self.belief(grid)
+        if self.guide:
+            path = self.guide(grid, tracks)
+            if path is None:
+                return None
+            belief = belief._replace(quantiles=path[:, None] + [-self.margin, 0, self.margin])
+        model = self.model(reader, grid.streams)
+        return Start(self.name, model, belief, belief.windows(grid, 0), long_schedule(grid.config))
 
-    def model(self, grid: Grid) -> Model:
+    def belief(self, grid: Grid) -> Belief:
+        """Around the diagonal. Durations alone leave an edge uncertain by about the root of the items' number."""
+        path = self._diagonal(grid)
+        reach = 0.7 * np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(grid.n_units / grid.n_items, 20)
+        margin = grid.per_edge(reach.astype(np.int64) + 1)
+        belief = Belief.around(grid, path)._replace(
+            quantiles=np.column_stack([path - margin, path, path + margin])
+        )
+        if self.centred:
+            return belief._replace(offset=(grid.mean_units - grid.mean_units.mean(axis=0)).astype(np.float32))
+        return belief
+
+    def model(self, reader: Reader, streams: Sequence[Stream]) -> Model:
         """One that knows only durations."""
-        config = grid.config
-        n_dims = grid.design.shape[1]
-        width = grid.units.shape[1]
+        config = reader.config
+        n_dims = reader.items.n_dims
+        width = reader.frames.width
         scripted = 1 - self.before - self.after
         gap = np.log(self.background * scripted / (1 - self.empty)) - 0.5
         mean = np.array([gap, gap, gap, 0])
@@ -127,7 +135,7 @@ class Guess:
         prices = np.full(2, config.closed_price)
         for end, (kind, share) in enumerate([(FIRST_GAP, self.before), (LAST_GAP, self.after)]):
             if share:
-                mean[kind] = np.log(share * np.median(grid.n_items))
+                mean[kind] = np.log(share * np.median([stream.n_items for stream in streams]))
                 spread[kind] = 0.4
                 empty[kind] = 0.02
                 prices[end] = config.open_price
@@ -147,12 +155,13 @@ class Guess:
 
 
 PLAIN = Guess("plain")
+REQUIRED_GAPS = Guess("required gaps", background=0.5, empty=0.02, learns_gaps=False)
 # The most useful first: a large sample gets only some of them.
 GUESSES = (
     PLAIN,
     Guess("no gaps", background=0.003, empty=0.997, learns_gaps=False, guide=_even_in_time, margin=3),
     Guess("relaxation", guide=_relaxation, margin=1),
-    Guess("required gaps", background=0.5, empty=0.02, learns_gaps=False),
+    REQUIRED_GAPS,
     Guess("runs on", background=0.1, empty=0.8, after=0.25),
     Guess("starts late", background=0.1, empty=0.8, before=0.25),
     Guess("heading", heading=_LIKELY_TITLE),
@@ -166,14 +175,19 @@ GUESSES = (
 )
 
 
-def from_timed(grid: Grid, learner: Learner) -> Start:
+def from_timed(reader: Reader, grid: Grid, learner: Learner) -> Start:
     """The model that the timed lines alone give. Labels that they lack begin at the diagonal."""
     config = grid.config
-    start = PLAIN.start(grid, [])
-    assert start is not None
-    found = start.model.posterior(grid, start.belief, start.windows)
-    overriding = learner.reweighted(learner.weights.times(30))
-    stats = start.model.statistics(grid, found, overriding.weights)
-    model = start.model.updated(stats, overriding, config, config.last_temper, details=True)
-    windows = model.relocated(grid, model.expected(grid), config.margin)
-    return Start("timed lines", model, start.belief, windows, short_schedule(config, config.move_rounds))
+    flat = PLAIN.model(reader, grid.streams)
+    belief = PLAIN.belief(grid)
+    found = flat.posterior(grid, belief, belief.windows(grid, 0))
+    overriding = learner.reweighted(learner.weights.times(_OVERRIDING))
+    stats = flat.statistics(grid, found, overriding.weights)
+    model = flat.updated(stats, overriding, config, config.last_temper, details=True)
+    return from_model("timed lines", grid, model, config.move_rounds)
+
+
+def from_model(name: str, grid: Grid, model: Model, n_rounds: int) -> Start:
+    belief = model.expected(grid)
+    windows = model.relocated(grid, belief, grid.config.margin)
+    return Start(name, model, belief, windows, short_schedule(grid.config, n_rounds))

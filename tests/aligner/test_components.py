@@ -35,7 +35,7 @@ def setting(streams):
     tracks = list(reader.tracks(checked))
     grid = Grid(tracks, reader)
     learner = Learner(grid.design, grid.known, WEIGHTS, STRENGTH, CONFIG.detail_ridge)
-    model, found = train(grid, learner, PLAIN.start(grid, tracks))
+    model, found = train(grid, learner, PLAIN.start(reader, tracks, grid))
     model = replace(model, filler=Filler.empty(grid.units.shape[1], np.zeros(2)))
     belief = found.belief._replace(quantiles=found.belief.path[:, None])
     return (
