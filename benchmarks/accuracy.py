@@ -115,7 +115,7 @@ class Benchmark:
 
         warm_up()
         results = {}
-        for name, (X, Y) in self.sets.items():
+        for X, Y in self.sets.values():
             rows = supervised_rows(X, Y)
             start = time.perf_counter()
             timed = Aligner().fit(X, [None if index % 2 else y for index, y in enumerate(Y)])

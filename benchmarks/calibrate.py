@@ -38,8 +38,8 @@ class Sample(NamedTuple):
 def observe(name, variant, method, X, spans, Y=None, wrong_streams=(), wrong_lines=False):
     """The cues that ``method``, which fits or aligns, gives the lines, and whether each is right."""
     cues = []
-    confidence = Trust.confidence
-    with patch.object(Trust, "confidence", lambda self, own: (cues.append(own), confidence(self, own))[1]):
+    original = Trust.confidence
+    with patch.object(Trust, "confidence", lambda self, own: (cues.append(own), original(self, own))[1]):
         result = method(X, Y)
     alignments = getattr(result, "alignments_", result)
     counts = [len(found.start) for found in alignments]
@@ -124,11 +124,16 @@ def fit(samples, names):
     )
 
 
+def confidence(model, names, sample):
+    trust = Trust(None, {}, 0, coefficients=dict(zip(names, model.coef_[0], strict=True)))
+    return np.hstack([trust.confidence(cues) for cues in sample.cues])
+
+
 def report(samples, names):
     """Each set weighs the same, and is judged by coefficients that its family had no part in."""
     plain = [sample for sample in samples if sample.variant == "as it is"]
     models = {f: fit([s for s in samples if s.family != f], names) for f in {s.family for s in plain}}
-    chances = [models[sample.family].predict_proba(table(sample, names))[:, 1] for sample in plain]
+    chances = [confidence(models[sample.family], names, sample) for sample in plain]
     header("Left out", [sample.name for sample in plain])
     row("Lines that are right", [sample.right.mean() for sample in plain])
     row("Mean confidence", [chance.mean() for chance in chances])

@@ -1,4 +1,4 @@
-"""Recordings and scripts as untidy as real ones. Each case gives a set's score as it is, and as it should be."""
+"""Recordings and scripts as untidy as real ones. Each case gives a set's score, and its reference."""
 
 import warnings
 

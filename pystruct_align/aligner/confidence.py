@@ -14,19 +14,19 @@ from .cues import LabelCues, LineCues
 from .items import Design
 
 COEFFICIENTS = {
-    "constant": -6.7,
-    "expected_jaccard": 2.95,
-    "stream_jaccard": 1.2,
-    "agreement": 1.08,
+    "constant": -6.82,
+    "expected_jaccard": 3.03,
+    "stream_jaccard": 1.79,
+    "agreement": 0.46,
     "presence": 0.18,
-    "neighbours": 0.1,
-    "novelty": 0.26,
-    "mismatch": -1.0,
-    "consensus": 1.99,
-    "information": 1.2,
-    "mark": 0.38,
-    "leverage": -1.0,
-    "one_order": -0.36,
+    "neighbours": 0.11,
+    "novelty": 0.3,
+    "mismatch": -0.75,
+    "consensus": 1.58,
+    "information": 1.4,
+    "mark": 0.2,
+    "overfit": -2.7,
+    "one_order": -0.44,
 }
 
 _ONE_ORDER = 0.2  # With less variety than this, the order hardly says where a label begins.
@@ -50,7 +50,7 @@ class Trust:
             "information": float(items.information.mean()),
             "mark": float(items.mark.mean()),
             "variety": float(items.variety.mean()),
-            "leverage": leverage,
+            "overfit": leverage * float(items.information.mean()),
         }
         return cls(labels, corpus, n_recordings)
 
@@ -77,10 +77,15 @@ class Trust:
         # Where all scripts have one order, a model can be sure and wrong. Without an example of the
         # label, the other cues then say nothing.
         one_order = np.exp(-((self.corpus["variety"] / _ONE_ORDER) ** 4)) * (1 - labels.anchored)
-        return {name: cue * (1 - one_order) for name, cue in cues.items()} | {"one_order": one_order}
+        return {name: cue * (1 - one_order) for name, cue in cues.items()} | {
+            "one_order": one_order,
+            "happens": presence,
+        }
 
     def confidence(self, cues: dict[str, np.ndarray]) -> np.ndarray:
-        return expit(sum(weight * cues[name] for name, weight in self.coefficients.items()))
+        """Also no more than the chance that the line happens, by a model that may err."""
+        chance = expit(sum(weight * cues[name] for name, weight in self.coefficients.items()))
+        return np.minimum(chance, 0.2 + 0.8 * cues["happens"])
 
     def is_mismatch(self, lines: LineCues) -> bool:
         """Whether a stream's script fits far worse than is usual.

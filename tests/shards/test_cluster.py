@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
 from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align.aligner.config import Config
 from pystruct_align.datasets import make_digit_strips
 from pystruct_align.shards import NpyFile, cluster, executor, runners
 
@@ -37,6 +38,7 @@ def client():
 def seven_shards(monkeypatch):
     monkeypatch.setattr(runners, "_FEW_SHARDS", 7)
     monkeypatch.setattr(runners, "_MIN_SHARD_VALUES", 1)
+    monkeypatch.setattr(Aligner, "_config", Config(sample_items=40))  # Or no round would run on the shards.
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +134,7 @@ def test_executor_runs_on_the_workers(client):
     assert pids <= set(client.run(os.getpid).values()) - {os.getpid()}
 
 
-@pytest.mark.parametrize(("estimator", "n_steps"), [(Aligner, 18), (DiscriminativeClustering, 6)])
+@pytest.mark.parametrize(("estimator", "n_steps"), [(Aligner, 3), (DiscriminativeClustering, 6)])
 def test_a_worker_may_die(client, X, tmp_path, monkeypatch, journal, assert_same_fit, estimator, n_steps):
     client.wait_for_workers(2, timeout=60)
     victim, calls, submit = max(client.run(os.getpid).items())[1], [], client.submit

@@ -10,6 +10,7 @@ import scipy.linalg  # noqa: F401  Loads the second BLAS.
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align.aligner.config import Config
 from pystruct_align.datasets import make_digit_strips
 from pystruct_align.shards import open_shards, runners
 from pystruct_align.streams import check_streams
@@ -42,6 +43,7 @@ def streams(monkeypatch):
 @pytest.mark.parametrize("estimator", [Aligner, DiscriminativeClustering])
 def test_the_result_does_not_depend_on_threads(monkeypatch, assert_same_fit, two_blas_threads, estimator):
     monkeypatch.setattr(runners, "_MIN_SHARD_VALUES", 1)
+    monkeypatch.setattr(Aligner, "_config", Config(sample_items=40))  # Or no round would run on the shards.
     X, _ = make_digit_strips(n_streams=12)
     expected = estimator(n_jobs=1).fit(X)
     with ThreadPoolExecutor(3) as users:
