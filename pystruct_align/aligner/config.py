@@ -43,11 +43,12 @@ class Config:
     skipped: tuple[str, ...] = ()  # Names of starts and moves to leave out.
     generations: int = 3  # Of moves.
     move_rounds: int = 5
-    corpus_rounds: int = 5  # Over all streams, if the sample is not all of them.
+    corpus_rounds: int = 3  # Over all streams, if the sample is not all of them.
     voters: int = 3
 
     # The judge's weights, one for each of its merits.
     recognition: float = 7.5
+    contrast: float = 7.0
     regularity: float = 3.5
     certainty: float = 4.3
     reproduction: float = 10.0

@@ -16,14 +16,14 @@ from .frontend import FrameSpace
 from .grid import Grid, Reader, Track
 from .items import ItemSpace
 from .model import N_SAMPLES, Belief, Model
-from .paths import Paths, Rules
+from .paths import Paths, Rules, join_edges
 from .training import e_step
 
 _MISSING = 0.02  # The prior chance that a line does not happen.
 _LEAST_SHARPNESS = 0.3  # With less, a false line hardly ever outweighs that prior.
 _ALL_BUT_SURE = 0.999  # Short of 1, so that windows without room for an empty item still hold a path.
 _ZOOM = 8
-_LAST_ZOOM = 24  # Units of up to this many frames are cut into frames at once.
+_LAST_ZOOM = 40  # Units of up to this many frames are cut into frames at once.
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Decoded(NamedTuple):
     wild_frames: np.ndarray
 
 
-def decode_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, reader: Reader) -> tuple:
-    """A step that gives each stream's :class:`Decoded`."""
-    for stream in one_per_recording(streams):
+def decode_shard(streams: Sequence[Stream], state: Any, ensemble: Ensemble, reader: Reader) -> tuple:
+    """A step that gives each stream's :class:`Decoded`. Training leaves its grid in the ``state``."""
+    for stream in one_per_recording(streams) if state is None else ():
         stream.check_finite()
-    tracks = list(reader.tracks(streams))
+    tracks = list(reader.tracks(streams, state and state.grid.layouts))
     grid = Grid(tracks, reader)
     price = reader.config.inner_price
     models = [replace(model, filler=replace(model.filler, inner_price=price)) for model in ensemble.models]
@@ -60,7 +60,7 @@ def decode_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, reader: 
     presence = judge_presence(grid, best, belief)
     absent = (presence < 0.5) & reader.rules.allow_missing
 
-    beliefs = [belief] + [locate(grid, model, belief) for model in models[1:]]
+    beliefs = [belief] + [e_step(grid, model, belief, relocates=True).belief for model in models[1:]]
     if absent.any():
         beliefs = [
             model.posterior(grid, own, own.windows(grid, grid.config.margin), _ALL_BUT_SURE * absent).belief
@@ -110,20 +110,20 @@ def refine(
 ) -> np.ndarray:
     """The path in frames. Each finer grid may move an edge by one unit of the grid before it."""
     model = replace(model, filler=Filler.empty(grid.units.shape[1], model.filler.prices))
+    offset = belief.offset
+    belief = belief._replace(offset=np.zeros_like(offset))
     while len(grid.units) < grid.cuts[-1]:
         coarse = grid
         tracks = [track._replace(cuts=_finer(track.cuts)) for track in tracks]
-        cuts = np.concatenate(
-            [t.cuts[:-1] + first for t, first in zip(tracks, coarse.first_frame, strict=False)]
-            + [coarse.cuts[-1:]]
-        )
-        low, middle, high = (
-            np.searchsorted(cuts, coarse.cuts[np.clip(path + step, 0, len(coarse.units))])
-            for step in (-1, 0, 1)
-        )
+        cuts = join_edges([track.cuts for track in tracks])
+        low = np.searchsorted(cuts, coarse.cuts[np.maximum(path - 1, 0)])
+        middle = np.searchsorted(cuts, coarse.cuts[path])
+        high = np.searchsorted(cuts, coarse.cuts[np.minimum(path + 1, len(coarse.units))])
         before = coarse.sum_by_stream(np.diff(path)[coarse.item_states])
         after = coarse.sum_by_stream(np.diff(middle)[coarse.item_states])
         grid = Grid(tracks, reader, coarse.zoom * (after + 1) / (before + 1))
+        for index, own in enumerate(offset):  # In place, since this grid is large and used once.
+            grid.units[grid.units_of(index)] -= own
 
         # The coarse answer has weighed the durations already, so each state expects the length that it has.
         lengths = np.diff(middle)

@@ -21,7 +21,7 @@ from .model import Belief, Model
 from .paths import Rules
 from .search import Search, choose_sample
 from .starts import PLAIN, REQUIRED_GAPS, Guess
-from .training import Round, e_step, long_schedule, m_step, short_schedule
+from .training import Round, e_step, long_schedule, m_step
 
 _SAMPLE_DIMS = 512
 _LEARNED_BY_HEART = 0.2  # A leverage above which a sample says little about a corpus with far less.
@@ -100,7 +100,8 @@ class Fit:
         self, shards: Shards, reader: Reader, learner: Learner, models: list[Model], n_rounds: int
     ) -> list[Model]:
         shards.total(_load_for_models, reader, models)
-        return self._train(shards, learner, models, short_schedule(self.config, n_rounds), relocates=True)
+        rounds = [Round(self.config.last_temper, details=True, relocates=False)] * n_rounds
+        return self._train(shards, learner, models, rounds, relocates=True)
 
     def _begin_anew(
         self, shards: Shards, reader: Reader, learner: Learner, guesses: list[Guess]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -71,11 +72,11 @@ class FrameSpace:
         n_kept = int(np.clip(n_items // 3, config.min_features, config.max_features))
         basis = _principal_axes(standard.astype(np.float32), n_kept)
         matrix = np.zeros((len(centre), basis.shape[1]), np.float32)
-        matrix[varying] = basis / deviation[varying, None]
+        matrix[varying] = basis
         radius = float(np.sqrt(np.mean((standard @ basis) ** 2))) or 1.0
         return replace(
             space,
-            values=values - mean,
+            values=(values - mean) / np.where(deviation > 0, deviation, 1),
             matrix=matrix,
             radius=radius,
             compression=config.compression,
@@ -86,32 +87,38 @@ class FrameSpace:
     def width(self) -> int:
         return self.matrix.shape[1] + 1
 
-    def project(self, stream: Stream, out: np.ndarray) -> Projected:
+    def project(self, stream: Stream, out: np.ndarray, correction: Correction | None = None) -> Projected:
         """Write the stream's frames into ``out``, of shape (n_frames, width)."""
-        correction = self.levels.of_recording(stream.frames) if self.levels else Correction()
+        if correction is None:
+            correction = self.levels.of_recording(stream.frames) if self.levels else Correction()
         wild = []
         for start, block in stream.blocks():
             mapped, is_wild = self._mapped(block, correction)
-            projected = mapped @ self.matrix
-            sizes = np.einsum("tf,tf->t", projected, projected) / (projected.shape[1] * self.radius**2)
-            factors = ((sizes + 0.5) / 1.5) ** (-self.compression / 2)
-            np.multiply(projected, factors[:, None], out=out[start : start + len(block), :-1])
+            rows = mapped if self._keeps_all else mapped @ self.matrix
+            _compress(rows, self.radius, self.compression, out[start : start + len(block)])
             wild.append(start + np.flatnonzero(is_wild))
-        out[:, -1] = 0
         return Projected(out, correction, np.concatenate(wild))
+
+    @cached_property
+    def _keeps_all(self) -> bool:
+        n_features, n_kept = self.matrix.shape
+        return n_features == n_kept and np.array_equal(self.matrix, np.eye(n_kept))
+
+    @cached_property
+    def _ramps(self) -> tuple[np.ndarray, np.ndarray]:
+        """The knots, and the value at the first followed by each slope."""
+        slopes = np.diff(self.values, axis=0) / np.maximum(np.diff(self.knots, axis=0), 1e-30)
+        return self.knots.astype(np.float32), np.vstack([self.values[0], slopes]).astype(np.float32)
 
     def _mapped(self, frames: np.ndarray, correction: Correction) -> tuple[np.ndarray, np.ndarray]:
         """g of each frame, and whether most of its features lie far beyond the knots."""
-        widths = np.diff(self.knots, axis=0)
-        slopes = np.diff(self.values, axis=0) / np.maximum(widths, 1e-30)
         mapped = np.empty(frames.shape, np.float32)
         n_wild = np.empty(len(frames), np.int64)
         _map_frames(
             as_floats(frames),
             correction.gain * (self.centre + correction.shift),
             1 / (correction.gain * self.scale),
-            self.knots.astype(np.float32),
-            np.vstack([self.values[0], slopes]).astype(np.float32),
+            *self._ramps,
             mapped,
             n_wild,
         )
@@ -146,6 +153,20 @@ def _map_frames(
             slope = ramps[k]
             for f in range(width):
                 mapped[f] += slope[f] * (min(max(row[f], low[f]), high[f]) - low[f])
+
+
+@vector_kernel
+def _compress(rows: np.ndarray, radius: float, compression: float, out: np.ndarray) -> None:
+    """Pull large rows in, so that loud frames do not decide everything. ``out`` gets a last column of 0."""
+    width = rows.shape[1]
+    for t in range(len(rows)):
+        size = np.float32(0)
+        for f in range(width):
+            size += rows[t, f] * rows[t, f]
+        factor = np.float32(((size / (width * radius**2) + 0.5) / 1.5) ** (-compression / 2))
+        for f in range(width):
+            out[t, f] = factor * rows[t, f]
+        out[t, width] = 0
 
 
 def _sample_frames(recordings: Sequence[Stream]) -> list[np.ndarray]:

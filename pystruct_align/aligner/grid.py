@@ -17,6 +17,7 @@ from .config import Config
 from .frontend import FrameSpace, Projected
 from .hints import pool_hints
 from .items import Design, ItemSpace
+from .levels import Correction
 from .paths import Paths, Rules, join_edges, with_room
 
 INNER_GAP, FIRST_GAP, LAST_GAP, ITEM = range(4)  # The kinds of state.
@@ -39,6 +40,13 @@ class Track(NamedTuple):
     cuts: np.ndarray  # (n_units + 1,), in frames.
 
 
+class Layout(NamedTuple):
+    """The part of a track that is small enough to keep."""
+
+    correction: Correction
+    cuts: np.ndarray
+
+
 @dataclass(frozen=True)
 class Reader:
     """All that is needed to turn streams into a grid."""
@@ -50,20 +58,22 @@ class Reader:
     rules: Rules
     hint_weight: float = 0.0
 
-    def tracks(self, streams: Sequence[Stream]) -> Iterator[Track]:
-        """Scripts of one recording share its projection if they follow each other."""
+    def tracks(self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None) -> Iterator[Track]:
+        """Successive scripts of a recording share its projection. Earlier ``layouts`` spare some work."""
         recording = None
-        for stream in streams:
+        for index, stream in enumerate(streams):
+            layout = layouts[index] if layouts else None
             if stream.recording != recording:
                 recording = stream.recording
-                projected = self.frames.project(
-                    stream, allocate([stream], stream.n_frames, self.frames.width)
-                )
+                out = allocate([stream], stream.n_frames, self.frames.width)
+                projected = self.frames.project(stream, out, layout.correction if layout else None)
                 rates = units.clock_rates(projected.frames, self.config.full_speed)
                 projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
-            n_units = round(self.units_per_item * max(stream.n_items, _FEW_ITEMS))
-            cuts = units.cut(projected.frames, rates, n_units, self.config)
-            yield Track(stream, projected, with_room(stream, self.rules, cuts))
+            yield Track(stream, projected, layout.cuts if layout else self._cuts(stream, projected, rates))
+
+    def _cuts(self, stream: Stream, projected: Projected, rates: np.ndarray) -> np.ndarray:
+        n_units = round(self.units_per_item * max(stream.n_items, _FEW_ITEMS))
+        return with_room(stream, self.rules, units.cut(projected.frames, rates, n_units, self.config))
 
 
 class Grid:
@@ -76,6 +86,7 @@ class Grid:
     def __init__(self, tracks: Sequence[Track], reader: Reader, zoom: np.ndarray | None = None) -> None:
         """``zoom`` says for each stream how many of these units make one that the model was trained on."""
         self.streams = streams = [track.stream for track in tracks]
+        self.layouts = [Layout(track.projected.correction, track.cuts) for track in tracks]
         self.config = reader.config
         self.rules = reader.rules
         self.zoom = np.ones(len(streams)) if zoom is None else zoom

@@ -23,11 +23,13 @@ _SHRINKAGE = 0.3
 _FLOOR = 0.02  # Under each probability, so that a hopeless line weighs no more than a doubtful one.
 _MAX_UNITS = 5000
 _MAX_RIVALS = 128  # An item's own class competes with this many, the most frequent.
+_CLEAR_CONTRAST = 0.1  # This much shows that gaps exist. More would reward widening them.
 _FEW_TIMED = 5  # With this many timed lines, reproducing them counts half.
 
 
 class Merits(NamedTuple):
     recognition: float  # The mean over items of log p(its class | one of its units).
+    contrast: float  # The sum over gap units of log p(background | unit) / p(background), over all units.
     regularity: float  # The mean over items of -log(the spread of its class's log length in frames).
     certainty: float  # The mean over edges of -log(1 + the width of the posterior).
     reproduction: float  # The mean Jaccard index of the timed lines, when aligned without their times.
@@ -75,15 +77,16 @@ class Judge:
         spans = self._grid.spans(found.belief.path)
         present = spans[:, 1] > spans[:, 0]
         if not present.any():
-            return Merits(np.log(_FLOOR), 0, 0, 0, 0, 0, 0, 1, 0), Marks(
+            return Merits(np.log(_FLOOR), 0, 0, 0, 0, 0, 0, 0, 1, 0), Marks(
                 *np.zeros((3, len(self.classes.sizes)))
             )
-        recognition = self._recognition(found, spans)
+        recognition, contrast = self._recognition(found, spans)
         regularity = self._regularity(spans, present)
         samples = found.belief.samples
         before, after = self._run_on(found, spans)
         merits = Merits(
             recognition=float(recognition[present].mean()),
+            contrast=min(contrast, _CLEAR_CONTRAST),
             regularity=float(regularity[self.classes.of_item[present]].mean()),
             certainty=-float(np.log1p(samples[:, -3] - samples[:, 2]).mean()),
             reproduction=self._reproduction(model, found, spans),
@@ -96,8 +99,8 @@ class Judge:
         shares = np.bincount(self.classes.of_item, np.diff(spans)[:, 0]) / len(self._grid.units)
         return merits, Marks(self.classes.mean(recognition), regularity, np.log(_FLOOR + shares))
 
-    def _recognition(self, found: Posterior, spans: np.ndarray) -> np.ndarray:
-        """For each item, the mean over its units of log p(its class | unit), as the other folds tell it."""
+    def _recognition(self, found: Posterior, spans: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each item's mean log p(its class | unit), as the other folds tell it, and the gaps' contrast."""
         grid = self._grid
         state_class = np.full(len(grid.kind), self._background)
         state_class[grid.item_states] = self.classes.of_item
@@ -121,7 +124,9 @@ class Judge:
 
         total = np.bincount(states, np.log(1 + chance / _FLOOR), len(grid.kind))[grid.item_states]
         n_units = np.bincount(states, minlength=len(grid.kind))[grid.item_states]
-        return np.log(_FLOOR) + total / np.maximum(n_units, 1)
+        in_gap = grid.kind[states] == INNER_GAP
+        contrast = np.log((_FLOOR + chance[in_gap]) / (_FLOOR + counts[-1] / len(own))).sum() / len(own)
+        return np.log(_FLOOR) + total / np.maximum(n_units, 1), float(contrast)
 
     def _own_chance(
         self, rows: np.ndarray, own: np.ndarray, fold: np.ndarray, means: np.ndarray, counts: np.ndarray
@@ -179,7 +184,7 @@ def _assumptions(model: Model, run_on: np.ndarray) -> float:
         *((model.filler.prices < 0) * (1 - run_on)),  # Ends that are open for nothing.
         durations.heading > 0,
         durations.closing > 0,
-        not durations.learns_gaps and durations.empty[INNER_GAP] < 0.5,
+        not durations.learns_gaps,
         len(model.emission.gap_means) > 1,
     ]
     return float(sum(unusual))

@@ -24,6 +24,8 @@ from .training import Start, train
 _SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
 _ALIKE = 0.7
 _N_JOINED = 7
+_HOPELESS = 3.0  # An answer this far behind the best is not worth keeping.
+_N_AGREEING = 4
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
 
 
@@ -83,6 +85,8 @@ class Search:
             self._try(starts[:1])
             return
         self._try(self._timed_starts() + starts[: max(2, round(self._effort * len(starts)))])
+        # Where many starts end at the best answer, moves that fail once are not tried again.
+        is_clear = sum(self._among(one, self.candidates[:1], _SAME) for one in self.candidates) >= _N_AGREEING
         moved: list[Candidate] = []
         for generation in range(grid.config.generations):
             best = self.candidates[0]
@@ -93,7 +97,7 @@ class Search:
             others = self.distinct(_N_JOINED, base)
             moves = Mover(grid, self._learner, self.judge.classes, base, others).moves()
             self._try(moves[: round(self._effort * len(moves))])
-            if generation and self.candidates[0].score < best.score + _PROGRESS:
+            if (generation or is_clear) and self.candidates[0].score < best.score + _PROGRESS:
                 break
 
     def resume(self, model: Model) -> None:
@@ -116,7 +120,8 @@ class Search:
         Each has the votes of all answers that are the same. One unlike the best has none, since their
         median would be neither.
         """
-        voters = self.distinct(self.grid.config.voters)
+        least = self.candidates[0].score - _HOPELESS
+        voters = [one for one in self.distinct(self.grid.config.voters) if one.score >= least]
         chances = softmax([candidate.score for candidate in self.candidates])
         votes = np.zeros(len(voters))
         for candidate, chance in zip(self.candidates, chances, strict=True):

@@ -110,7 +110,7 @@ class Guess:
         return Start(self.name, model, belief, belief.windows(grid, 0), long_schedule(grid.config))
 
     def belief(self, grid: Grid) -> Belief:
-        """Around the diagonal. Durations alone leave an edge uncertain by about the root of the items' number."""
+        """Around the diagonal. Durations alone leave an edge uncertain by about √n_items items."""
         path = self._diagonal(grid)
         reach = 0.7 * np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(grid.n_units / grid.n_items, 20)
         margin = grid.per_edge(reach.astype(np.int64) + 1)

@@ -13,7 +13,7 @@ from .config import Config
 _USUAL_SPEED = 0.75  # This share of a recording's path is covered more slowly than at the usual speed.
 _SLOWEST = 1e-4
 _ATOMS_PER_UNIT = 8
-_MIN_ATOMS = 4096
+_MANY_ATOMS = 4096
 _NOVELTY_REACHES = (1, 3)  # In units.
 
 
@@ -38,7 +38,7 @@ def clock_rates(frames: np.ndarray, full_speed: float) -> np.ndarray:
 def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> np.ndarray:
     """The edges of up to ``n_units`` units, from 0 to the number of frames."""
     clock = np.append(0, np.cumsum(rates))
-    atoms = _equal_parts(clock, max(_MIN_ATOMS, _ATOMS_PER_UNIT * n_units))
+    atoms = _equal_parts(clock, max(_ATOMS_PER_UNIT * n_units, min(_MANY_ATOMS, len(frames) // 4)))
     n_pieces = round(config.pieces_per_item * n_units / config.units_per_item)
     lengths = _steady_pieces(pool(frames, atoms), np.diff(clock[atoms]), n_pieces)
     counted = np.minimum(lengths, config.longest_piece * np.median(lengths))

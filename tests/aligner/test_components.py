@@ -168,7 +168,7 @@ def test_filler_is_the_likelihood_of_an_ergodic_chain(setting):
 
 
 def test_the_statistics_of_shards_add_up(setting):
-    grid, _, model, _, _, reader, tracks = setting
+    _, _, model, _, _, reader, tracks = setting
 
     def statistics(own):
         part = Grid(own, reader)

@@ -90,7 +90,7 @@ def test_swapped_lines_get_low_confidence(fitted):
 
 
 def test_confidence_tells_right_from_wrong(streams):
-    X, Y = streams(n_streams=80, noise=3.5)
+    X, Y = streams(n_streams=80, noise=4.5)
     alignments = Aligner().fit(X).alignments_
     right = (
         np.hstack([span_scores(to_spans(y, 6), spans_of(a)) for y, a in zip(Y, alignments, strict=True)])

@@ -38,7 +38,7 @@ def fit(scheduler, mishap):
     submit, calls = connection.Connection.submit, count()
 
     def unlucky(*arguments, **options):
-        if next(calls) == 10:
+        if next(calls) == 1:
             mishap()
         return submit(*arguments, **options)
 
