@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from .cues import LabelCues, LineCues
-from .items import Design
+from .items import Design, one_order
 
 COEFFICIENTS = {
     "constant": -6.82,
@@ -28,8 +28,6 @@ COEFFICIENTS = {
     "overfit": -2.7,
     "one_order": -0.44,
 }
-
-_ONE_ORDER = 0.2  # With less variety than this, the order hardly says where a label begins.
 
 
 @dataclass(frozen=True)
@@ -76,9 +74,9 @@ class Trust:
         }
         # Where all scripts have one order, a model can be sure and wrong. Without an example of the
         # label, the other cues then say nothing.
-        one_order = np.exp(-((self.corpus["variety"] / _ONE_ORDER) ** 4)) * (1 - labels.anchored)
-        return {name: cue * (1 - one_order) for name, cue in cues.items()} | {
-            "one_order": one_order,
+        guess = one_order(self.corpus["variety"]) * (1 - labels.anchored)
+        return {name: cue * (1 - guess) for name, cue in cues.items()} | {
+            "one_order": guess,
             "happens": presence,
         }
 

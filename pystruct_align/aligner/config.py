@@ -41,8 +41,9 @@ class Config:
     # The search.
     sample_items: int = 700
     skipped: tuple[str, ...] = ()  # Names of starts and moves to leave out.
-    generations: int = 3  # Of moves.
-    move_rounds: int = 5
+    generations: int = 5  # Of moves.
+    patience: int = 2  # Generations without progress.
+    move_rounds: int = 6
     corpus_rounds: int = 3  # Over all streams, if the sample is not all of them.
     voters: int = 3
 
@@ -54,6 +55,7 @@ class Config:
     reproduction: float = 10.0
     coverage: float = 2.0
     evenness: float = 0.5
+    guess: float = 4.0
     run_on: float = -1.6
     absence: float = -13.0
     assumptions: float = -0.6

@@ -179,6 +179,11 @@ def over_items(design: Design, values: np.ndarray) -> np.ndarray:
     return (weights @ (share * values)) / (weights @ share)
 
 
+def one_order(variety: float) -> float:
+    """1 where labels always have the same neighbours, falling to 0 once the order says where they begin."""
+    return float(np.exp(-((variety / 0.2) ** 4)))
+
+
 def prototypes(design: Design) -> tuple[Design, np.ndarray]:
     """The vectors of the most frequent classes, and their shares among these."""
     classes = Classes.of(design)

@@ -14,7 +14,7 @@ from ..metrics import span_scores
 from .config import Config
 from .emission import shrunk
 from .grid import INNER_GAP, Grid
-from .items import Classes, Ridge
+from .items import Classes, Ridge, one_order
 from .model import Model, Posterior
 from .training import e_step
 
@@ -35,6 +35,7 @@ class Merits(NamedTuple):
     reproduction: float  # The mean Jaccard index of the timed lines, when aligned without their times.
     coverage: float  # The mean over items of log(its number of units). A narrow span is easier to recognise.
     evenness: float  # -log(the spread of all log lengths in frames).
+    guess: float  # The evenness again, if all scripts have one order: little else then tells answers apart.
     run_on: float  # The ends with action that the script leaves out: 1 for either, and 3 for both.
     absence: float  # The share of items without a span.
     assumptions: float  # How many unusual things the model allows for, such as a title. They lose ties.
@@ -63,6 +64,7 @@ class Judge:
         self.classes = Classes.of(grid.design)
         self._grid = grid
         self._blind = blind
+        self._one_order = 0.0 if grid.known.any() else one_order(self.classes.variety(grid.streams).mean())
         self._fold = _folds(grid)
         self._ridges = [
             Ridge(grid.design, (self._fold != fold).astype(np.float32), strength) for fold in range(_N_FOLDS)
@@ -77,11 +79,13 @@ class Judge:
         spans = self._grid.spans(found.belief.path)
         present = spans[:, 1] > spans[:, 0]
         if not present.any():
-            return Merits(np.log(_FLOOR), 0, 0, 0, 0, 0, 0, 0, 1, 0), Marks(
-                *np.zeros((3, len(self.classes.sizes)))
+            nothing = Merits._make([0.0] * len(Merits._fields))._replace(
+                recognition=np.log(_FLOOR), absence=1.0
             )
+            return nothing, Marks(*np.zeros((3, len(self.classes.sizes))))
         recognition, contrast = self._recognition(found, spans)
         regularity = self._regularity(spans, present)
+        evenness = -float(np.log(np.log(np.diff(self._grid.cuts[spans])[present]).var() + 0.01)) / 2
         samples = found.belief.samples
         before, after = self._run_on(found, spans)
         merits = Merits(
@@ -91,7 +95,8 @@ class Judge:
             certainty=-float(np.log1p(samples[:, -3] - samples[:, 2]).mean()),
             reproduction=self._reproduction(model, found, spans),
             coverage=float(np.log(np.diff(spans)[present]).mean()),
-            evenness=-float(np.log(np.log(np.diff(self._grid.cuts[spans])[present]).var() + 0.01)) / 2,
+            evenness=evenness,
+            guess=self._one_order * evenness,
             run_on=float(np.mean(before + after + before * after)),
             absence=1 - float(present.mean()),
             assumptions=_assumptions(model, np.array([before.mean(), after.mean()])),

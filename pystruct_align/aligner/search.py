@@ -22,6 +22,7 @@ from .starts import GUESSES, from_model, from_timed
 from .training import Start, train
 
 _SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
+_MOVED = 0.95  # One this close to an answer that was moved from is not moved from again.
 _ALIKE = 0.7
 _N_JOINED = 7
 _HOPELESS = 3.0  # An answer this far behind the best is not worth keeping.
@@ -86,19 +87,20 @@ class Search:
             return
         self._try(self._timed_starts() + starts[: max(2, round(self._effort * len(starts)))])
         # Where many starts end at the best answer, moves that fail once are not tried again.
-        is_clear = sum(self._among(one, self.candidates[:1], _SAME) for one in self.candidates) >= _N_AGREEING
+        n_agreeing = sum(self._among(one, self.candidates[:1], _SAME) for one in self.candidates)
+        patience = 1 if n_agreeing >= _N_AGREEING else grid.config.patience
         moved: list[Candidate] = []
-        for generation in range(grid.config.generations):
+        n_failures = 0
+        while n_failures < patience and len(moved) < grid.config.generations and self._effort >= 0.25:
             best = self.candidates[0]
-            base = next((one for one in self.candidates if not self._among(one, moved, 0.97)), None)
-            if base is None or self._effort < 0.25:
+            base = next((one for one in self.candidates if not self._among(one, moved, _MOVED)), None)
+            if base is None:
                 break
             moved.append(base)
             others = self.distinct(_N_JOINED, base)
             moves = Mover(grid, self._learner, self.judge.classes, base, others).moves()
             self._try(moves[: round(self._effort * len(moves))])
-            if (generation or is_clear) and self.candidates[0].score < best.score + _PROGRESS:
-                break
+            n_failures = n_failures + 1 if self.candidates[0].score < best.score + _PROGRESS else 0
 
     def resume(self, model: Model) -> None:
         """Go on from the model of an earlier fit, and let the timed lines challenge it."""

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from math import ceil, floor
 from typing import Any
 
@@ -88,13 +89,17 @@ class Corpus:
 
     def evidence(self) -> list[Any] | None:
         """After :meth:`streams`: scores of frames against lines, from features that read or from outlines."""
-        found = [Features(recording.frames, recording.edges) for recording in self.recordings]
-        scores = self.features.evidence(found, self.scripts) if self.features else None
+        scores = self._scores
         # An outline places every line, and a saved model knows more than it.
         if self.model or self.inputs.allow_missing or not self._teaches_little(is_read=scores is not None):
             return scores
-        pairs = zip(self.recordings, scores or [None] * len(found), strict=True)
+        pairs = zip(self.recordings, scores or [None] * len(self.recordings), strict=True)
         return [recording.outlined(own, gaps=self.background != "none") for recording, own in pairs]
+
+    @cached_property
+    def _scores(self) -> list[Any] | None:
+        found = [Features(recording.frames, recording.edges) for recording in self.recordings]
+        return self.features.evidence(found, self.scripts) if self.features else None
 
     def _teaches_little(self, is_read: bool) -> bool:
         """Shared words teach little within one recording, or beside a model that reads."""

@@ -52,7 +52,6 @@ class Project:
         if saved and saved.frame_rate and not isclose(saved.frame_rate, rate, rel_tol=0.05):
             warn(f"{model} learned durations at {saved.frame_rate:g} frames a second, not {rate:g}.")
         self._X, _ = self.corpus.streams()
-        self._evidence = self.corpus.evidence()
         self._aligner = saved.aligner if saved else Aligner(background=self.corpus.background)
         self._aligner.set_params(n_jobs=inputs.jobs, scheduler=inputs.scheduler, **self.corpus.rules())
         self._is_warm = False
@@ -128,10 +127,11 @@ class Project:
 
     def _alignments(self) -> list[Alignment]:
         Y = [recording.known_frames() for recording in self.recordings]
+        evidence = self.corpus.evidence()  # An outline keeps to the known times, so it changes with them.
         if self.corpus.model:
-            return self._aligner.align(self._X, Y, self._evidence)
+            return self._aligner.align(self._X, Y, evidence)
         fit = self._aligner.refit if self._is_warm else self._aligner.fit
-        fit(self._X, Y, self._evidence)
+        fit(self._X, Y, evidence)
         self._is_warm = True
         return self._aligner.alignments_
 
