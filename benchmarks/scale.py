@@ -162,7 +162,7 @@ def traffic():
     """The messages between a fit and each thread of a real cluster, at the paper's width."""
     from distributed import Client, LocalCluster
 
-    X, _ = simulate(48, 90, 8, n_features=2000)
+    X, _ = simulate(120, 90, 8, n_features=2000)
     warnings.filterwarnings("ignore", "Sending large graph")
     local = {
         "host": "127.0.0.1",

@@ -263,3 +263,19 @@ def test_features_that_never_vary_are_called_a_guess(run):
     for index, path in enumerate(sorted(Path("in").glob("*.npy"))):
         np.save(path, np.zeros((60 + index, 5)))
     assert "Warning: All frames are the same" in run(ALIGN)
+
+
+def test_verdicts_name_files_and_a_line_may_be_marked_missing(make, run, tmp_path):
+    make("in", n_recordings=10)
+    script = tmp_path / "in" / "take3.txt"
+    script.write_text("\n".join(script.read_text().splitlines()[::-1]))
+    longer = tmp_path / "in" / "take0.txt"
+    longer.write_text(longer.read_text() + "\nServe it")
+    (tmp_path / "known").mkdir()
+    (tmp_path / "known" / "take0.csv").write_text("text,start,end,missing\nServe it,,,yes\n")
+    said = run("align in -o out --fps 10 --times known --format json")
+    assert said.count("does not seem to match") == 1
+    assert "take3.npy: this script does not seem to match this recording" in said
+    *placed, last = json.loads((tmp_path / "out" / "take0.json").read_text())["items"]
+    assert last["start"] is None
+    assert all(item["start"] is not None for item in placed)

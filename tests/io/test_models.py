@@ -137,3 +137,10 @@ def test_a_file_sets_nothing_about_the_machine(saved, tmp_path, role, name, valu
     save_model(tmp_path / "whole", saved[1], video=video_transformer())
     with pytest.raises(ValueError, match=f"edited: .* sets '{name}'"):
         load_model(rewrite(tmp_path / "whole", tmp_path / "edited", edit))
+
+
+def test_an_array_of_the_wrong_shape_is_refused(saved, tmp_path):
+    np.save(array := io.BytesIO(), np.eye(3, dtype=np.float32))
+    rewrite(saved[0], tmp_path / "m", lambda name, data: array.getvalue() if "precision" in name else data)
+    with pytest.raises(ValueError, match=r"model0\.emission\.precision must be finite, and of shape"):
+        load_model(tmp_path / "m")

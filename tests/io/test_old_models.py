@@ -85,3 +85,10 @@ def test_an_old_model_can_be_saved_again(tmp_path):
     save_model(tmp_path / "new.model", old)
     X, _ = labelled(1)
     np.testing.assert_equal(load_model(tmp_path / "new.model").aligner.predict(X), old.predict(X))
+
+
+def test_version_2():
+    aligner = load_model(DATA / "version-2.model").aligner
+    X, Y = labelled(1)
+    assert aligner.score(X, Y) > 0.94  # It scored 0.95.
+    assert min(found.confidence.min() for found in aligner.align(X)) > 0.5
