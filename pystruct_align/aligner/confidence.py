@@ -85,12 +85,15 @@ class Trust:
         chance = expit(sum(weight * cues[name] for name, weight in self.coefficients.items()))
         return np.minimum(chance, 0.2 + 0.8 * cues["happens"])
 
-    def is_mismatch(self, lines: LineCues) -> bool:
+    def is_mismatch(self, lines: LineCues, is_new: bool = False) -> bool:
         """Whether a stream's script fits far worse than is usual.
 
-        A model of few recordings partly learns even a wrong script, so a smaller excess counts.
+        A model of few recordings partly learns even a wrong script, so a smaller excess counts. It fits
+        a new stream worse, whatever its script.
         """
         excess = 0.9 * self.n_recordings / (self.n_recordings + 80)
+        if is_new:
+            excess = max(excess, 0.45)
         return _misfit(lines) > 1.5 * self.usual_misfit + excess
 
 

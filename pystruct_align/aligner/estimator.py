@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -146,7 +146,7 @@ class Aligner(BaseEstimator):
             self._ensemble.items.encoder.check(scripted)
             with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
                 decoded = self._decode(shards, scripted, self._ensemble, rules)
-        alignments, verdicts = _report(streams, decoded, self._ensemble)
+        alignments, verdicts = _report(streams, decoded, self._ensemble, is_new=True)
         for verdict in verdicts:
             warnings.warn(verdict, stacklevel=2)
         return alignments
@@ -158,7 +158,9 @@ class Aligner(BaseEstimator):
             raise ValueError(
                 "A saved model has no lines to suggest. Call fit or refit on your streams first."
             )
-        return self._lines.suggest(n)
+        if not (isinstance(n, Integral) and n >= 0):
+            raise ValueError(f"n must be a whole number of lines, not {n!r}.")
+        return self._lines.suggest(int(n))
 
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
         """An assignment for each stream: each frame's item, or -1 for background."""
@@ -184,7 +186,7 @@ class Aligner(BaseEstimator):
         ensemble = replace(
             ensemble, trust=ensemble.trust.with_usual_misfit([found.cues for found in decoded])
         )
-        alignments, verdicts = _report(streams, decoded, ensemble)
+        alignments, verdicts = _report(streams, decoded, ensemble, is_new=False)
         confidence = np.concatenate([alignments[s.index].confidence[s.places] for s in scripted])
         lines = advice.Lines.of(scripted, Classes.of(ensemble.items.design(scripted)), confidence)
 
@@ -281,7 +283,7 @@ def _scripted(streams: Sequence[Stream]) -> list[Stream]:
 
 
 def _report(
-    streams: Sequence[Stream], decoded: Sequence[Decoded], ensemble: Ensemble
+    streams: Sequence[Stream], decoded: Sequence[Decoded], ensemble: Ensemble, is_new: bool
 ) -> tuple[list[Alignment], list[Warning]]:
     """The alignments of all streams, and the verdicts on them. ``decoded`` is for the scripted ones."""
     scripted = _scripted(streams)
@@ -301,7 +303,7 @@ def _report(
     mismatched = [
         s
         for s, found in zip(scripted, decoded, strict=True)
-        if s.times is None and trust.is_mismatch(found.cues)
+        if s.times is None and trust.is_mismatch(found.cues, is_new)
     ]
     verdicts = [advice.odd_recordings(scripted, decoded), *map(advice.mismatch, mismatched)]
     return [alignments[stream.index] for stream in streams], list(filter(None, verdicts))

@@ -22,6 +22,7 @@ from .paths import Paths, Rules, join_edges, with_room
 
 INNER_GAP, FIRST_GAP, LAST_GAP, ITEM = range(4)  # The kinds of state.
 _FEW_ITEMS = 5  # A shorter script gets as many units as one of this length.
+_SMALL_TRACK_BYTES = 1 << 20
 _SMALL_BYTES = 1 << 24
 
 
@@ -65,7 +66,7 @@ class Reader:
             layout = layouts[index] if layouts else None
             if stream.recording != recording:
                 recording = stream.recording
-                out = allocate([stream], stream.n_frames, self.frames.width)
+                out = allocate([stream], stream.n_frames, self.frames.width, _SMALL_TRACK_BYTES)
                 projected = self.frames.project(stream, out, layout.correction if layout else None)
                 rates = units.clock_rates(projected.frames, self.config.full_speed)
                 projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
@@ -200,9 +201,12 @@ def known_shares(streams: Sequence[Stream]) -> np.ndarray:
     return np.concatenate(shares).astype(np.float32)
 
 
-def allocate(streams: Sequence[Stream], n_rows: int, width: int) -> np.ndarray:
-    """An array for rows that stem from these streams. If their frames stay on disk, it goes there too."""
-    if all(type(stream.source) is np.ndarray for stream in streams):
+def allocate(streams: Sequence[Stream], n_rows: int, width: int, small: int = 0) -> np.ndarray:
+    """An array for rows that stem from these streams. If their frames stay on disk, it goes there too.
+
+    Up to ``small`` bytes it stays in memory anyway, since each array on disk holds a file open.
+    """
+    if 4 * n_rows * width <= small or all(type(stream.source) is np.ndarray for stream in streams):
         return np.empty((n_rows, width), np.float32)
     return scratch_array((n_rows, width), np.float32)
 

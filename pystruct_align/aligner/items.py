@@ -123,7 +123,7 @@ class Ridge:
         gram = exact.T @ (sparse.diags_array(weight.astype(float)) @ exact)
         self._gram = gram.astype(np.float32)
         dense = gram.toarray() if sparse.issparse(gram) else gram
-        self.total_weight = float(dense[-1, -1])
+        self.total_weight = float(dense[-1, -1]) or 1.0  # A fold of a tiny corpus may be empty.
         self._mean_item = (dense[-1] / self.total_weight).astype(np.float32)
         penalty = np.diag(np.append(np.full(len(dense) - 1, strength), 1e-9))
         self._inverse = _inverse(dense + penalty)

@@ -122,3 +122,12 @@ def test_bad_evidence(fitted, evidence, cause):
     scores = evidence if np.ndim(evidence) else np.full((len(X[1][0]), 6), evidence)
     with pytest.raises(ValueError, match=f"Stream 1: evidence {cause}"):
         aligner.align(X[:2], evidence=[None, scores])
+
+
+def test_a_model_of_few_streams_names_only_the_new_one_that_does_not_match(streams):
+    aligner = Aligner().fit(streams(n_streams=4, n_items=8)[0])
+    X, _ = streams(n_items=8, seed=2)
+    X[5] = (X[5][0], X[5][1][::-1])
+    with pytest.warns(MismatchWarning) as caught:
+        aligner.align(X)
+    assert [w.message.indices for w in caught] == [[5]]

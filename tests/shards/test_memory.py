@@ -1,6 +1,8 @@
 """Each test is a process whose own memory is capped. Linux leaves mapped files out of that count."""
 
+import os
 import pickle
+import resource
 import subprocess
 import sys
 
@@ -82,3 +84,17 @@ def test_what_cannot_fit_is_refused_unread(estimator, n_frames, n_items, message
 
     with pytest.raises(ValueError, match=f"Stream 0: .*{message}"):
         estimator().fit([(Unreadable(), np.arange(n_items) % 9)])
+
+
+def test_many_short_files_need_few_open_at_once(tmp_path):
+    frames, labels, _ = recording(0, 40, 3, 4, float)
+    np.save(tmp_path / "frames.npy", frames)
+    aligner = Aligner(n_jobs=1).fit([(frames, labels)])
+    X = [(NpyFile(tmp_path / "frames.npy"), labels) for _ in range(600)]
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 100, limits[1]))
+    try:
+        found = aligner.predict(X)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    np.testing.assert_array_equal(found, [aligner.labels_[0]] * 600)
