@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -50,9 +51,11 @@ def _relaxation(grid: Grid, tracks: Sequence[Track]) -> np.ndarray | None:
     return _through_frames(grid, np.vstack(spans))
 
 
-def _islands(grid: Grid, _: Sequence[Track]) -> np.ndarray | None:
-    """Items on what stands out, as calls do from silence: on the side of the first principal component
-    that the recordings do not begin and end on."""
+def _islands(grid: Grid, _: Sequence[Track], titled: bool = False) -> np.ndarray | None:
+    """Items on what stands out, as calls do from silence. The first line of a ``titled`` script gets nothing.
+
+    That is the side of the first principal component on which the recordings do not begin and end.
+    """
     if (grid.n_units * grid.n_states).max() > MAX_CELLS // 32 or (grid.n_units < grid.n_states).any():
         return None
     height = grid.units @ np.linalg.eigh(grid.units.T @ grid.units)[1][:, -1]
@@ -67,6 +70,8 @@ def _islands(grid: Grid, _: Sequence[Track]) -> np.ndarray | None:
         chain = Chain(grid.n_items[index], "required")
         cost = np.zeros((grid.n_units[index], chain.n_states), np.float32)
         cost[:, chain.items] = threshold - height[grid.units_of(index), None]
+        if titled:
+            cost[:, 1] = 1e3 * (np.arange(len(cost)) != 1)
         states = best_states(lambda start, stop: cost[start:stop], len(cost), chain)
         return grid.first_unit[index] + chain.spans(chain.edges(states))
 
@@ -96,7 +101,7 @@ class Guess:
 
     def applies(self, grid: Grid) -> bool:
         """Without gaps, guesses about gaps would all be the same."""
-        is_about_gaps = self.before or self.after or self.guide is _islands or self is REQUIRED_GAPS
+        is_about_gaps = self.before or self.after or "islands" in self.name or self is REQUIRED_GAPS
         return self.name not in grid.config.skipped and (grid.has_gaps or not is_about_gaps)
 
     def start(self, reader: Reader, tracks: Sequence[Track], grid: Grid) -> Start | None:
@@ -166,6 +171,7 @@ GUESSES = (
     Guess("starts late", background=0.1, empty=0.8, before=0.25),
     Guess("heading", heading=_LIKELY_TITLE),
     Guess("islands", guide=_islands),
+    Guess("heading and islands", heading=_LIKELY_TITLE, guide=partial(_islands, titled=True), margin=2),
     Guess("runs on a little", after=0.13),
     Guess("starts a little late", before=0.13),
     Guess("runs on far", after=0.35),
