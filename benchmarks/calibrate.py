@@ -22,7 +22,7 @@ from pystruct_align.aligner.confidence import COEFFICIENTS, Trust
 from pystruct_align.features import text_transformer
 
 SOME_ITEMS = 600  # In each variant of a set.
-WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 0.5}  # Any other variant has 1.
+WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 1.5}  # Any other variant has 1.
 
 
 class Sample(NamedTuple):
@@ -117,11 +117,13 @@ def table(sample, names):
 
 def fit(samples, names):
     weights = [np.full(s.counted.sum(), WEIGHTS.get(s.variant, 1.0) / s.counted.sum()) for s in samples]
-    return LogisticRegression(C=30, fit_intercept=False, solver="newton-cholesky").fit(
+    model = LogisticRegression(C=30, fit_intercept=False, solver="newton-cholesky").fit(
         np.vstack([table(sample, names) for sample in samples]),
         np.hstack([sample.right[sample.counted] for sample in samples]),
         np.hstack(weights),
     )
+    model.coef_[0, list(names).index("one_order")] = COEFFICIENTS["one_order"]
+    return model
 
 
 def confidence(model, names, sample):

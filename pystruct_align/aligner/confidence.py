@@ -14,19 +14,20 @@ from .cues import LabelCues, LineCues
 from .items import Design, one_order
 
 COEFFICIENTS = {
-    "constant": -6.82,
-    "expected_jaccard": 3.03,
-    "stream_jaccard": 1.79,
-    "agreement": 0.46,
-    "presence": 0.18,
-    "neighbours": 0.11,
-    "novelty": 0.3,
-    "mismatch": -0.75,
-    "consensus": 1.58,
-    "information": 1.4,
-    "mark": 0.2,
-    "overfit": -2.7,
-    "one_order": -0.44,
+    "constant": -6.79,
+    "expected_jaccard": 3.14,
+    "stream_jaccard": 3.0,
+    "agreement": 1.16,
+    "presence": 0.17,
+    "neighbours": 0.1,
+    "novelty": 0.08,
+    "mismatch": -0.85,
+    "consensus": 1.83,
+    "information": 0.23,
+    "log_information": 0.95,
+    "mark": 0.37,
+    "overfit": -3.53,
+    "one_order": -0.6,  # Set, and not fitted: such a guess may be all right or all wrong.
 }
 
 
@@ -46,6 +47,7 @@ class Trust:
         items = labels.of(design)
         corpus = {
             "information": float(items.information.mean()),
+            "log_information": float(np.log(max(items.information.mean(), 0) + 0.1)),
             "mark": float(items.mark.mean()),
             "variety": float(items.variety.mean()),
             "overfit": leverage * float(items.information.mean()),

@@ -15,8 +15,10 @@ class Alignment:
     ----------
     labels : integer array of shape (n_frames,)
         Each frame's item, or -1 for background.
-    start, stop : float arrays of shape (n_items,)
-        In frames; ``stop`` is exclusive. NaN for a line that is missing.
+    start : float array of shape (n_items,)
+        Each item's first frame, or NaN for a line that is missing.
+    stop : float array of shape (n_items,)
+        The frame after its last.
     confidence : array of shape (n_items,)
         The chance that the span has a Jaccard score of at least 0.5. It is 1 where both times were
         given or the line was known not to happen, and 0 for a line that is reported as missing.
