@@ -16,6 +16,8 @@ from .levels import Correction, Levels, some_frames
 _KNOT_LEVELS = ndtr([-3.2, -2.4, -1.7, -1.1, -0.55, 0, 0.55, 1.1, 1.7, 2.4, 3.2])
 _LINEAR_LIMIT = 4.0  # In standard deviations.
 _WILD = 20.0  # In multiples of a feature's whole range.
+_LONG_UNIT = 16  # In frames.
+_RUNS_AT_ONCE = 128
 _MAX_RECORDINGS = 100
 _MAX_ROWS = 8000
 _MAX_VALUES = 1 << 23
@@ -49,7 +51,8 @@ class FrameSpace:
     def fit(cls, streams: Sequence[Stream], config: Config) -> "FrameSpace":
         """Fit on a bounded number of frames."""
         recordings = one_per_recording(streams)
-        samples = _sample_frames(recordings)
+        chosen = _some_recordings(recordings)
+        samples = [some_frames(stream.frames, _n_rows(chosen)) for stream in chosen]
         levels = Levels.fit(samples) if config.corrects_recordings else None
         if levels is not None:
             samples = [levels.correction(sample).applied(sample) for sample in samples]
@@ -70,7 +73,13 @@ class FrameSpace:
         # With more dimensions than this, a few items can be told apart by their noise.
         n_items = sum(stream.n_items for stream in recordings)
         n_kept = int(np.clip(n_items // 3, config.min_features, config.max_features))
-        basis = _principal_axes(standard.astype(np.float32), n_kept)
+        observations = standard
+        unit_length = int(np.median([s.n_frames / (config.units_per_item * s.n_items) for s in chosen]))
+        if len(varying) > n_kept and unit_length >= _LONG_UNIT:
+            # Long units show directions that the noise of single frames hides.
+            means = np.vstack([space._run_means(s, _LONG_UNIT, _n_rows(chosen)) for s in chosen])
+            observations = (means[:, varying] - mean[varying]) / deviation[varying]
+        basis = _principal_axes(observations.astype(np.float32), n_kept)
         matrix = np.zeros((len(centre), basis.shape[1]), np.float32)
         matrix[varying] = basis
         radius = float(np.sqrt(np.mean((standard @ basis) ** 2))) or 1.0
@@ -109,6 +118,19 @@ class FrameSpace:
         """The knots, and the value at the first followed by each slope."""
         slopes = np.diff(self.values, axis=0) / np.maximum(np.diff(self.knots, axis=0), 1e-30)
         return self.knots.astype(np.float32), np.vstack([self.values[0], slopes]).astype(np.float32)
+
+    def _run_means(self, stream: Stream, length: int, count: int) -> np.ndarray:
+        """The mean of g over each of up to ``count`` runs of ``length`` frames."""
+        frames = stream.frames
+        correction = self.levels.of_recording(frames) if self.levels else Correction()
+        runs = frames[: len(frames) // length * length].reshape(-1, length, frames.shape[1])
+        runs = runs[:: max(1, -(-len(runs) // count))]
+        means = np.empty((len(runs), frames.shape[1]), np.float32)
+        for start in range(0, len(runs), _RUNS_AT_ONCE):
+            block = runs[start : start + _RUNS_AT_ONCE]
+            mapped, _ = self._mapped(block.reshape(-1, frames.shape[1]), correction)
+            means[start : start + len(block)] = mapped.reshape(block.shape).mean(axis=1)
+        return means
 
     def _mapped(self, frames: np.ndarray, correction: Correction) -> tuple[np.ndarray, np.ndarray]:
         """g of each frame, and whether most of its features lie far beyond the knots."""
@@ -169,14 +191,18 @@ def _compress(rows: np.ndarray, radius: float, compression: float, out: np.ndarr
         out[t, width] = 0
 
 
-def _sample_frames(recordings: Sequence[Stream]) -> list[np.ndarray]:
-    """Some frames of some recordings, chosen without regard to the order of the streams."""
+def _some_recordings(recordings: Sequence[Stream]) -> list[Stream]:
+    """Chosen without regard to the order of the streams."""
     ordered = sorted(recordings, key=lambda stream: (stream.n_frames, stream.n_items))
     chosen = ordered[:: -(-len(ordered) // _MAX_RECORDINGS)]
-    n_rows = min(_MAX_ROWS, _MAX_VALUES // chosen[0].n_features)
     for stream in chosen:
         stream.check_finite()
-    return [some_frames(stream.frames, max(n_rows // len(chosen), 8)) for stream in chosen]
+    return chosen
+
+
+def _n_rows(chosen: Sequence[Stream]) -> int:
+    """How many to take from each."""
+    return max(min(_MAX_ROWS, _MAX_VALUES // chosen[0].n_features) // len(chosen), 8)
 
 
 def _knot_values(rows: np.ndarray, knots: np.ndarray, linear_share: float) -> np.ndarray:

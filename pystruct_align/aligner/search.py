@@ -26,6 +26,7 @@ _MOVED = 0.95  # One this close to an answer that was moved from is not moved fr
 _ALIKE = 0.7
 _N_JOINED = 7
 _HOPELESS = 3.0  # An answer this far behind the best is not worth keeping.
+_MAX_CELLS = 4_000_000  # Units by items. Each search of whole recordings visits them all.
 _N_AGREEING = 4
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
 
@@ -75,8 +76,9 @@ class Search:
         self._learner = learner
         self._pool = pool
         self._progress = progress
+        n_cells = int(grid.n_units @ grid.n_items)
         # One long recording can be far above the sample's size. It gets fewer starts and moves.
-        self._effort = min(1.0, 2 * grid.config.sample_items / len(grid.known))
+        self._effort = min(1.0, 2 * grid.config.sample_items / len(grid.known), _MAX_CELLS / n_cells)
 
     def explore(self) -> None:
         grid = self.grid

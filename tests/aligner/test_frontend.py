@@ -78,3 +78,12 @@ def test_idle_time_takes_few_units(noise):
 def test_units_do_not_depend_on_the_frame_rate():
     frames = np.cumsum(np.random.default_rng(0).normal(size=(700, 5)), axis=0)
     np.testing.assert_allclose(cuts_of(np.repeat(frames, 5, axis=0)) / 5, cuts_of(frames), atol=4)
+
+
+def test_a_faint_direction_among_many_features_is_kept():
+    rng = np.random.default_rng(0)
+    direction = rng.choice([-1, 1], 600) / np.sqrt(600)
+    signal = 0.5 * np.repeat(rng.choice([-1, 1], 40), 400)
+    frames = rng.normal(size=(16_000, 600)) + np.outer(signal, direction)
+    space = FrameSpace.fit(check_streams([(frames, np.arange(40) % 2)]), CONFIG)
+    assert np.linalg.norm(direction @ space.matrix) > 0.8
