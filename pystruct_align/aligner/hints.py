@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..oracle import Chain, best_states
+from ..oracle import best_gain
 from ..streams import Stream
 from .items import Classes, ItemSpace
 
@@ -46,7 +46,7 @@ def hint_weight(streams: Sequence[Stream]) -> float:
     if _lines_repeat(streams):
         return weight
     free_gain = sum(hints.max(axis=1).clip(min=0).sum() for hints in tables)
-    share = sum(map(_ordered_gain, tables)) / max(free_gain, 1e-6)
+    share = sum(map(best_gain, tables)) / max(free_gain, 1e-6)
     return max(weight, float(np.interp(share, _IN_ORDER, [0, _DECISIVE_WEIGHT])))
 
 
@@ -65,15 +65,5 @@ def _coarse_hints(stream: Stream) -> np.ndarray:
 def _order_z_score(hints: np.ndarray) -> float:
     """By how many standard deviations the best path beats those of the same lines in random orders."""
     rng = np.random.default_rng(0)
-    shuffled = [_ordered_gain(hints[:, rng.permutation(hints.shape[1])]) for _ in range(_N_SHUFFLES)]
-    return float((_ordered_gain(hints) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6))
-
-
-def _ordered_gain(hints: np.ndarray) -> float:
-    """The sum of the hints along the best path."""
-    n_rows, n_lines = hints.shape
-    chain = Chain(n_lines)
-    cost = np.zeros((n_rows, chain.n_states), np.float32)
-    cost[:, chain.items] = -hints
-    states = best_states(lambda start, stop: cost[start:stop], n_rows, chain)
-    return -float(cost[np.arange(n_rows), states].sum())
+    shuffled = [best_gain(hints[:, rng.permutation(hints.shape[1])]) for _ in range(_N_SHUFFLES)]
+    return float((best_gain(hints) - np.mean(shuffled)) / (np.std(shuffled) + 1e-6))
