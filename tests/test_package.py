@@ -28,8 +28,9 @@ LAYERS = [
     {"streams", "shards", "metrics"},
     {"model", "clustering"},
     {"aligner"},
-    {"features", "baselines", "datasets", "search"},
-    {"io", "plot", "comparison"},
+    {"features", "baselines", "search"},
+    {"io"},
+    {"datasets", "plot", "comparison"},
     {"review"},
     {"cli"},
 ]

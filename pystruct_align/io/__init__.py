@@ -2,7 +2,7 @@
 
 from .clocks import clock
 from .cues import DOUBTFUL, Cue, ReadingNote
-from .files import atomic_write, checksum
+from .files import atomic_write, checksum, read_text
 from .formats import FORMATS, PARSERS, format_cues, recording_name
 from .labels import chapter_fault
 from .matching import match_lines, wording
@@ -39,6 +39,7 @@ __all__ = [
     "read_cues",
     "read_script",
     "read_steps",
+    "read_text",
     "recording_name",
     "save_model",
     "wording",

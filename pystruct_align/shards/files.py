@@ -35,19 +35,32 @@ class NpyFile(FileFrames):
 
     Unlike an open memory map it holds no file descriptor, so a corpus may have any number of them.
     It reaches a Dask worker as a file name.
+
+    Parameters
+    ----------
+    path : str or path
+    transposed : bool
+        The file holds (n_features, n_frames). It is read where it lies, without a second copy.
+    n_frames : int, optional
+        Leave out the frames after this many.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, transposed: bool = False, n_frames: int | None = None
+    ) -> None:
         whole = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
-        super().__init__(whole, whole)
+        frames = whole.T if transposed else whole
+        super().__init__(frames if n_frames is None else frames[:n_frames], whole)
 
     def __repr__(self) -> str:
         return f"NpyFile({self.path!r})"
 
 
 def _stamp(frames: np.ndarray, mapped: Any) -> tuple[int, int]:
-    """Tells another file from this one, short of reading it: its size, and the first and last frames."""
+    """Tells another file from this one, short of reading it: its size, and the first and last rows."""
     rows = np.atleast_1d(frames)
+    if abs(rows.strides[0]) < abs(rows.strides[-1]):
+        rows = rows.T  # Such a frame is spread over the whole file, all of which the system would read.
     return mapped.size(), zlib.crc32(rows[:1].tobytes() + rows[-1:].tobytes())
 
 

@@ -2,7 +2,7 @@
 
 from .checks import Stream, StreamError, check_streams, naming, one_per_recording, with_evidence
 from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
-from .times import check_assignment, edge_bounds, nudge, to_assignment, to_spans
+from .times import check_assignment, check_times, edge_bounds, nudge, to_assignment, to_spans
 from .verdicts import (
     MismatchWarning,
     OddRecordingWarning,
@@ -24,6 +24,7 @@ __all__ = [
     "UnseenLabelWarning",
     "check_assignment",
     "check_streams",
+    "check_times",
     "edge_bounds",
     "naming",
     "nudge",

@@ -54,3 +54,15 @@ def test_a_map_that_differs_from_its_file_travels_whole(path):
     assert by_name(orphan) is orphan
     np.save(path, FRAMES + 1)
     assert by_name(orphan) is orphan
+
+
+@pytest.mark.parametrize("n_frames", [None, 9_998, 20_000])
+def test_a_transposed_file_is_read_where_it_lies(path, n_frames):
+    np.save(path, np.ascontiguousarray(FRAMES.T))
+    file = pickle.loads(pickle.dumps(NpyFile(path, transposed=True, n_frames=n_frames)))
+    assert file.shape == FRAMES[:n_frames].shape
+    np.testing.assert_array_equal(file, FRAMES[:n_frames])
+    assert not np.asarray(file).flags.owndata
+    np.save(path, np.ascontiguousarray(FRAMES.T + 1))
+    with pytest.raises(ValueError, match="has changed"):
+        np.asarray(file)
