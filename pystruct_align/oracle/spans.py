@@ -15,11 +15,16 @@ from .jit import kernel
 
 Piece = tuple[int, int, float, float]  # Shortest and longest length, and offset + slope * length.
 Truth = tuple[int, int, bool]  # Start, stop, and whether overlap is precision rather than Jaccard.
+_OPEN = 1 << 40  # Stands for a true stop that is not known, and its negative for such a start.
 
 
 @kernel
 def _overlap(start: int, stop: int, truth: Truth) -> float:
     true_start, true_stop, precision = truth
+    if true_start == -_OPEN:
+        true_start = start
+    if true_stop == _OPEN:
+        true_stop = stop
     shared = max(min(stop, true_stop) - max(start, true_start), 0)
     return shared / (stop - start if precision else max(stop, true_stop) - min(start, true_start))
 
@@ -120,8 +125,10 @@ def _forward(
         start, stop = true_spans[item, 0], true_spans[item, 1]
         for k in range(len(limits) - 1, 0, -1):
             piece = limits[k - 1], limits[k] - 1, lines[item, k - 1, 0], lines[item, k - 1, 1]
-            _slide(entry[: start + 1], piece, best[: start + 1], scratch)
-            _slide(entry[stop:], piece, best[stop:], scratch)
+            if start >= 0:
+                _slide(entry[: start + 1], piece, best[: start + 1], scratch)
+            if stop < n_edges:
+                _slide(entry[stop:], piece, best[stop:], scratch)
         for k in range(len(limits) - 1 if stop else 0):
             piece = limits[k], limits[k + 1] - 1, lines[item, k, 0], lines[item, k, 1]
             _search(entry, piece, (start, stop, precision), best, scratch)
@@ -185,6 +192,7 @@ def best_spans(
         Earned by each gap that is not empty.
     true_spans : array of shape (n_items, 2), optional
         Adds each item's loss: one minus its Jaccard index or, with ``precision``, its precision.
+        A start or a stop that is NaN counts as found. An item with both NaN has no loss.
 
     Returns
     -------
@@ -195,7 +203,11 @@ def best_spans(
     gaps[:, 1] = -np.inf if chain.background == "none" else gap_scores
     limits = np.append(knots, knots[-1] + opening.shape[1]).astype(np.int64)
     spans = np.zeros((chain.n_items, 2), np.int64)
-    truth = spans.copy() if true_spans is None else np.array(true_spans, np.int64, order="C")
+    truth = spans.copy()  # Nothing overlaps (0, 0), so its loss is constant.
+    if true_spans is not None:
+        unknown = np.isnan(true_spans)
+        timed = ~unknown.all(axis=1)
+        truth[timed] = np.where(unknown, [-_OPEN, _OPEN], true_spans)[timed]
     problem = opening, closing, limits, np.array(lines, float, order="C"), gaps, truth, precision
     _forward(*problem)
     if not _backward(*problem, spans):
