@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
-VERSION = "0.3.2+align.2"
+VERSION = "0.3.2+align.3"
 NAME = f"pystruct-{VERSION}"
 OFFICIAL = "pystruct==0.3.2 --hash=sha256:1a19a27e02f60fdbd1441130e22f1c815a2d8da14acc74bdacab21808257e8cb"
 PLATFORM = "--only-binary=:all: --platform win_amd64 --python-version 3.6 --abi cp36m"
@@ -30,22 +30,65 @@ SOURCES = [
 ]
 KERNELS = {"pystruct/inference/_viterbi.py": "viterbi.py", "pystruct/models/utils.py": "utils.py"}
 
-# Two learners refit from their old weights, which mean nothing once `initialize` has rescaled the features.
+# Some learners refit from their old weights, which mean nothing once `initialize` has rescaled the features.
 # Only a model that sets `restarts_on_fit` is affected, so PyStruct's own models behave as published.
 RESTART = r"""\g<0>
             if getattr(self.model, 'restarts_on_fit', False) and hasattr(self, 'timestamps_'){}:
                 self.w, self.{} = np.zeros(self.model.size_joint_feature), 0"""
+RESTART_BASE = r"""\g<0>
+        if getattr(self.model, 'restarts_on_fit', False):
+            self.base_ssvm.w, self.base_ssvm.t = np.zeros(self.model.size_joint_feature), 0"""
+# Completions under random weights would mislead such a model, so its first pass learns from `init_latent`.
+RESTART_LATENT = r"""        first_targets = Y
+        if getattr(self.model, 'restarts_on_fit', False) and not warm_start:
+            self.w, self.t = np.zeros(self.model.size_joint_feature), 0
+            first_targets = self.model.init_latent(X, Y) if H_init is None else H_init
+\g<0>"""
+TARGETS = r"""\g<0>
+                targets = Y if iteration else first_targets"""
 
 # (end of the file's name, pattern, replacement)
 EDITS = [
+    # What NumPy and scikit-learn have dropped.
     (".py", r"\bnp\.(int|float|bool)\b", r"\1"),
     (".py", r"sklearn\.externals\.joblib", "joblib"),
+    # Samples of different sizes.
     ("maxprod.py", r"np\.all\((edges\[:, [01]\]) == ", r"np.array_equal(\1, "),
     ("n_slack_ssvm.py", r"np\.all\(y_hat_plain ==", "np.array_equal(y_hat_plain,"),
     ("one_slack_ssvm.py", r"np\.all\(y_1 == y_2\)", "np.array_equal(y_1, y_2)"),
+    ("latent_graph_crf.py", r"np\.array\((\[self\._get_features\(x\) for x in X\])\)", r"\1"),
+    ("latent_grid_crf.py", r"X\.reshape\(X\.shape.*\),", "[self._get_features(x) for x in X],"),
+    ("latent_grid_crf.py", r"Y\.reshape\(Y\.shape\[0\], -1\)", "[y.ravel() for y in Y]"),
+    (
+        "latent_grid_crf.py",
+        r"return np\.array\(H\)\.reshape\(Y\.shape\)",
+        "H = [h.reshape(y.shape) for h, y in zip(H, Y)]\n"
+        "        return np.array(H) if len({h.shape for h in H}) == 1 else H",
+    ),
+    # Slips that stop a fit, or leave its caller without the learner.
+    ("graph_functions.py", r"np\.max\(edges\)", "np.max(edges, initial=0)"),
+    (
+        "unstructured_svm.py",
+        r"batch_joint_feature\(self, X, Y\)",
+        "batch_joint_feature(self, X, Y, Y_true=None)",
+    ),
+    ("one_slack_ssvm.py", r"np\.all\(pw_m_1, pw_m_2\)", "np.array_equal(pw_m_1, pw_m_2)"),
     ("subgradient_latent_ssvm.py", r"self\.j_jobs", "self.n_jobs"),
+    ("latent_structured_svm.py", r"self\.base_ssvm\.w = C_", "self.base_ssvm.C = C_"),
+    ("latent_structured_svm.py", r"self\.logger\(self, iteration\)", r"\g<0>\n        return self"),
+    # What a model may ask of the learners.
     ("frankwolfe_ssvm.py", r"self\.model\.initialize\(X, Y\)", RESTART.format("", "l")),
     ("subgradient_ssvm.py", r"self\.model\.initialize\(X, Y\)", RESTART.format(" and not warm_start", "t")),
+    ("latent_structured_svm.py", r"self\.model\.initialize\(X, Y\)", RESTART_BASE),
+    ("subgradient_latent_ssvm.py", r" +self\.grad_old = .*", RESTART_LATENT),
+    ("subgradient_latent_ssvm.py", r"positive_slacks = 0", TARGETS),
+    ("subgradient_latent_ssvm.py", r"zip\(X, Y\):", "zip(X, targets):"),
+    ("subgradient_latent_ssvm.py", r"Y\[batch\]", "targets[batch]"),
+    (
+        "one_slack_ssvm.py",
+        r" tol = self\.tol\n",
+        " tol = max(self.tol, getattr(self.model, 'least_tol', self.tol))\n",
+    ),
 ]
 
 
