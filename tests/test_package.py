@@ -26,8 +26,9 @@ PACKAGE = ROOT / "pystruct_align"
 LAYERS = [
     {"oracle", "extras"},
     {"streams", "shards", "metrics"},
-    {"model", "clustering"},
+    {"clustering"},
     {"aligner"},
+    {"model"},
     {"features", "baselines", "search"},
     {"io"},
     {"datasets", "plot", "comparison"},

@@ -1,22 +1,36 @@
 """The interface that PyStruct's learners call."""
 
-import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils._param_validation import StrOptions
 
-from ..metrics import span_scores
 from ..oracle import Background, best_spans
-from ..streams import Stream, StreamError, check_assignment, check_streams, naming, to_assignment, to_spans
+from ..streams import (
+    Stream,
+    StreamError,
+    check_assignment,
+    check_memory,
+    check_streams,
+    memory_limit,
+    naming,
+    to_assignment,
+    to_spans,
+)
+from . import losses
+from .completion import FirstCompletion, check_feasible, keep_to_times
+from .losses import Measure, is_assignment
 from .terms import Terms
 
-_MEASURES = ("jaccard", "precision", "hamming")
 _BYTES_PER_CELL = 24
+# For the latent learners, which solve anew in every round and are mostly left at their defaults:
+_LATENT_C = 0.1  # What their C = 1 comes to.
+_LATENT_PRECISION = 0.003  # The share of the largest loss below which solving on changes nothing.
 
 
 class LearnedMap(NamedTuple):
@@ -40,6 +54,9 @@ class OrderedAssignmentModel(BaseEstimator):
     its stop, and of its length. One more term measures the distance from the diagonal.
     :meth:`initialize` scales the terms to the data, so that ``C`` near 0.1 suits any of it.
     Inference is exact for every ``w``, with and without the loss.
+
+    ``LatentSSVM`` and ``SubgradientLatentSSVM`` train it where only some times are known. Their ``Y``
+    holds (n_items, 2) start and stop frames with NaN for the rest, and their default ``C=1`` suits it.
 
     Parameters
     ----------
@@ -69,37 +86,45 @@ class OrderedAssignmentModel(BaseEstimator):
     inference_calls = 0
     # Makes the recipe's learners drop their old weights, which belong to the last training set's scales.
     restarts_on_fit = True
+    # The recipe's OneSlackSSVM stops at this tolerance if its own is finer.
+    least_tol = 0.0
+    _first_completion: FirstCompletion | None = None
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "measure": [StrOptions(set(get_args(Measure)))],
+        "background": [StrOptions(set(get_args(Background)))],
+    }
 
     def __init__(
         self,
-        measure: Literal["jaccard", "precision", "hamming"] = "jaccard",
+        measure: Measure = "jaccard",
         background: Background = "optional",
     ) -> None:
         self.measure = measure
         self.background = background
 
-    def initialize(self, X: Sequence[Any], Y: Sequence[ArrayLike]) -> None:
+    def initialize(self, X: Sequence[Any], Y: Sequence[ArrayLike | None]) -> None:
         """Check the training set and scale the terms to it. Every learner's ``fit`` calls this.
 
         Parameters
         ----------
         X : list of (frames, items)
-        Y : list of assignments, each of shape (n_frames,)
+        Y : list
+            An assignment of shape (n_frames,) for each stream. For the latent learners, an entry may
+            also be (n_items, 2) start and stop frames with NaN for what is not known, or None.
         """
-        self._by_frames()
-        streams = check_streams(X, background=self.background)
-        if Y is None or len(Y) != len(streams):
-            raise ValueError(f"Y must hold an assignment for each of the {len(streams)} streams.")
-        assignments = [_assignment(stream, y) for stream, y in zip(streams, Y, strict=True)]
-        for stream, y in zip(streams, assignments, strict=True):
-            _check_room(stream)
-            if self.background == "none" and y.min() < 0:
-                raise StreamError(stream.index, "y has background frames, but background='none'.")
+        streams = self._training_streams(X, Y)
+        completion = FirstCompletion.fit(streams)
+        assignments = completion.assignments(streams)
+        self._first_completion, self.least_tol = None, 0.0
+        if not all(map(is_assignment, Y)):
+            self._first_completion = completion
+            self.least_tol = _LATENT_PRECISION * float(np.mean([self.max_loss(y) for y in assignments]))
         self.terms_ = Terms(streams, assignments)
         self.size_joint_feature, self.inference_calls = self.terms_.size, 0
         # Besides one vector per stream, a step of FrankWolfeSSVM holds about eight.
         needed = 8 * (len(streams) + 8) * self.terms_.size
-        if needed > min(_memory() / 2, 8e9):
+        if needed > memory_limit():
             warnings.warn(
                 f"FrankWolfeSSVM keeps a weight vector for each stream: {needed / 1e9:.1f} GB of memory for "
                 f"{len(streams)} streams, {self.terms_.n_features} features and {self.terms_.encoder.n_dims} "
@@ -117,26 +142,39 @@ class OrderedAssignmentModel(BaseEstimator):
         return self.batch_inference([x], w)[0]
 
     def loss_augmented_inference(
-        self, x: Any, y: ArrayLike, w: ArrayLike, relaxed: bool | None = None
+        self, x: Any, y: ArrayLike | None, w: ArrayLike, relaxed: bool | None = None
     ) -> np.ndarray:
         """The assignment that maximises ``w · joint_feature`` plus its loss against ``y``."""
         return self.batch_loss_augmented_inference([x], [y], w)[0]
 
-    def loss(self, y: ArrayLike, y_hat: ArrayLike) -> float:
-        """The loss of predicting ``y_hat`` where ``y`` is true."""
-        y = check_assignment(y)
-        n_items = y.max() + 1
-        y_hat = check_assignment(y_hat, len(y), n_items, complete=False)
-        if self.measure == "hamming":
-            return float(np.count_nonzero(y != y_hat))
-        return float(
-            n_items - span_scores(to_spans(y, n_items), to_spans(y_hat, n_items), self.measure).sum()
-        )
+    def loss(self, y: ArrayLike | None, y_hat: ArrayLike) -> float:
+        """The loss of predicting the assignment ``y_hat``, on as much as ``y`` tells of the truth."""
+        return losses.loss(y, y_hat, self.measure)
 
-    def max_loss(self, y: ArrayLike) -> float:
-        """The number of items, or for ``"hamming"`` of frames."""
-        y = check_assignment(y)
-        return float(len(y) if self._by_frames() else y.max() + 1)
+    def max_loss(self, y: ArrayLike | None) -> float:
+        """The number of items that ``y`` times, or for ``"hamming"`` of frames."""
+        return losses.max_loss(y, self.measure)
+
+    def init_latent(self, X: Sequence[Any], Y: Sequence[ArrayLike | None]) -> list[np.ndarray]:
+        """For each stream, the assignment that an ``Aligner`` finds within the known times."""
+        streams, completion = self._training_streams(X, Y), self._first_completion
+        if completion is None or not completion.is_of(streams):
+            completion = FirstCompletion.fit(streams)
+        return completion.assignments(streams)
+
+    def latent(self, x: Any, y: ArrayLike | None, w: ArrayLike) -> np.ndarray:
+        """The assignment that maximises ``w · joint_feature``, of those that keep to the times in ``y``."""
+        (stream,) = self._streams([x], [y])
+        check_feasible(stream)
+        return self._decode(stream, self._weights(w))
+
+    def label_from_latent(self, h: np.ndarray) -> np.ndarray:
+        """``h`` itself: the latent learners predict whole assignments."""
+        return h
+
+    def base_loss(self, y: ArrayLike | None, y_hat: ArrayLike) -> float:
+        """:meth:`loss`, by the name that ``LatentSSVM.score`` calls."""
+        return self.loss(y, y_hat)
 
     def batch_joint_feature(self, X: Sequence[Any], Y: Sequence[ArrayLike], Y_true: Any = None) -> np.ndarray:
         """The sum of :meth:`joint_feature` over the streams. Learners may pass ``Y_true``, to no effect."""
@@ -156,39 +194,37 @@ class OrderedAssignmentModel(BaseEstimator):
         return [self._decode(stream, w) for stream in streams]
 
     def batch_loss_augmented_inference(
-        self, X: Sequence[Any], Y: Sequence[ArrayLike], w: ArrayLike, relaxed: bool | None = None
+        self, X: Sequence[Any], Y: Sequence[ArrayLike | None], w: ArrayLike, relaxed: bool | None = None
     ) -> list[np.ndarray]:
         """:meth:`loss_augmented_inference` for each stream."""
-        streams, w = self._streams(X), self._weights(w)
-        return [self._decode(stream, w, _assignment(stream, y)) for stream, y in zip(streams, Y, strict=True)]
+        streams, w = self._streams(X, Y), self._weights(w)
+        return [self._decode(stream, w, against=y) for stream, y in zip(streams, Y, strict=True)]
 
-    def batch_loss(self, Y: Sequence[ArrayLike], Y_hat: Sequence[ArrayLike]) -> list[float]:
+    def batch_loss(self, Y: Sequence[ArrayLike | None], Y_hat: Sequence[ArrayLike]) -> list[float]:
         """:meth:`loss` for each stream."""
-        losses = []
+        found = []
         for index, (y, y_hat) in enumerate(zip(Y, Y_hat, strict=True)):
             with naming(index):
-                losses.append(self.loss(y, y_hat))
-        return losses
+                found.append(self.loss(y, y_hat))
+        return found
 
     def learned_map(self, w: ArrayLike) -> LearnedMap:
         """Read the map from items to frames out of a learner's ``w``."""
         coef, intercept = self._initialized().linear_map(self._weights(w))
         return LearnedMap(self.terms_.encoder.labels, coef[:-1], intercept[:-1], coef[-1], intercept[-1])
 
-    def _decode(self, stream: Stream, w: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
-        _check_room(stream)
+    def _decode(self, stream: Stream, w: np.ndarray, against: ArrayLike | None = None) -> np.ndarray:
+        """The best assignment within the stream's times, or else with the loss ``against`` them."""
+        _check_memory(stream)
         self.inference_calls += 1
         opening, closing, lines = self.terms_.scores(stream, w)
-        true_spans = None if y is None else to_spans(y, stream.n_items)
-        if y is not None and true_spans is not None and self._by_frames():
-            # Beside leaving it in a gap, giving a frame to an item is one error more, or one fewer.
-            gap_frames, edges = np.append(0, np.cumsum(y < 0)), np.arange(len(y) + 1.0)
-            for item, (start, stop) in enumerate(true_spans):
-                errors = gap_frames - np.minimum(np.maximum(edges, start), stop)
-                opening[item] -= errors
-                closing[item] += errors
-            true_spans = None
-        precision = self.measure == "precision"
+        true_spans = None
+        if against is None:
+            keep_to_times(opening, closing, stream)
+        elif self.measure == "hamming":
+            losses.add_hamming(opening, closing, against)
+        else:
+            true_spans = stream.times
         spans = best_spans(
             stream.chain,
             opening,
@@ -196,27 +232,39 @@ class OrderedAssignmentModel(BaseEstimator):
             self.terms_.knots,
             lines,
             true_spans=true_spans,
-            precision=precision,
+            precision=self.measure == "precision",
         )
         return to_assignment(spans, stream.n_frames)
 
-    def _by_frames(self) -> bool:
-        if self.measure not in _MEASURES:
-            raise ValueError(f"measure must be one of {_MEASURES}, not {self.measure!r}.")
-        return self.measure == "hamming"
-
     def _gain(self) -> float:
-        """The Hamming loss is larger by an item's length. Features larger by its root keep C's meaning."""
-        return self.terms_.length**0.5 if self._by_frames() else 1.0
+        """A factor on the features, which acts as its square does on C."""
+        # The Hamming loss is larger by an item's length.
+        on_c = self.terms_.length if self.measure == "hamming" else 1.0
+        if self._first_completion is not None:
+            on_c *= _LATENT_C
+        return on_c**0.5
+
+    def _training_streams(self, X: Sequence[Any], Y: Sequence[ArrayLike | None]) -> list[Stream]:
+        self._validate_params()
+        if Y is None:
+            raise ValueError("Y must hold an assignment, or the known times, for each stream.")
+        streams = check_streams(X, Y, background=self.background)
+        for stream, y in zip(streams, Y, strict=True):
+            _check_memory(stream)
+            if not is_assignment(y):
+                check_feasible(stream)
+            elif self.background == "none" and np.asarray(y).min() < 0:
+                raise StreamError(stream.index, "y has background frames, but background='none'.")
+        return streams
 
     def _initialized(self) -> Terms:
         if not hasattr(self, "terms_"):
             raise NotFittedError("Call initialize(X, Y) first, or fit a learner with this model.")
         return self.terms_
 
-    def _streams(self, X: Sequence[Any]) -> list[Stream]:
+    def _streams(self, X: Sequence[Any], Y: Sequence[ArrayLike | None] | None = None) -> list[Stream]:
         terms = self._initialized()
-        streams = check_streams(X, background=self.background, n_features=terms.n_features, scan=False)
+        streams = check_streams(X, Y, background=self.background, n_features=terms.n_features, scan=False)
         terms.encoder.check(streams)
         return streams
 
@@ -234,24 +282,18 @@ class OrderedAssignmentModel(BaseEstimator):
 
 def _assignment(stream: Stream, y: ArrayLike) -> np.ndarray:
     with naming(stream.index):
-        if y is None or np.ndim(y) == 2:
+        if not is_assignment(y):
             raise ValueError(
-                "this model needs each frame's item. pystruct_align.streams.to_assignment makes that from "
-                "spans, and the labels_ of Aligner or DiscriminativeClustering serve where times are unknown."
+                "this learner needs each frame's item. pystruct_align.streams.to_assignment makes that from "
+                "spans. Where some times are unknown, train with LatentSSVM or SubgradientLatentSSVM."
             )
         return check_assignment(y, stream.n_frames, stream.n_items)
 
 
-def _memory() -> float:
-    """The machine's memory in bytes, or a guess on Windows."""
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16e9
-
-
-def _check_room(stream: Stream) -> None:
-    needed = _BYTES_PER_CELL * stream.n_frames * stream.n_items
-    if needed > 1e8 and needed > min(_memory() / 2, 8e9):
-        raise StreamError(
-            stream.index,
-            f"{stream.n_frames} frames by {stream.n_items} items need "
-            f"{needed / 1e9:.1f} GB. Cut the stream into shorter ones, lower the frame rate, or use Aligner.",
-        )
+def _check_memory(stream: Stream) -> None:
+    check_memory(
+        stream,
+        _BYTES_PER_CELL * stream.n_frames * stream.n_items,
+        f"a table of {stream.n_frames} frames by {stream.n_items} items",
+        "Cut the stream into shorter ones, lower the frame rate, or use Aligner.",
+    )

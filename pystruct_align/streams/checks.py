@@ -77,6 +77,10 @@ class Stream:
         return self.chain.n_items
 
     @property
+    def fully_timed(self) -> bool:
+        return self.times is not None and not np.isnan(self.times).any()
+
+    @property
     def places(self) -> np.ndarray:
         """Where each item stands in the script as given."""
         return np.arange(self.n_items) if self.present is None else np.flatnonzero(self.present)

@@ -160,11 +160,11 @@ def test_bad_input_is_named():
     model, with_nan = initialized(X, Y), (np.full((30, 4), np.nan), [0])
     w = random_w(model)
     for call, message in [
-        (lambda: initialized(X, Y, measure="iou"), "measure must be"),
-        (lambda: initialized(X, Y, background="some"), "background must be"),
+        (lambda: initialized(X, Y, measure="iou"), "'measure' parameter"),
+        (lambda: initialized(X, Y, background="some"), "'background' parameter"),
         (lambda: initialized(X, Y, background="none"), "Stream 0: y has background"),
-        (lambda: initialized(X, Y[:2]), "each of the 4 streams"),
-        (lambda: initialized(X, [Y[0], None, *Y[2:]]), "Stream 1: .* labels_"),
+        (lambda: initialized(X, Y[:2]), "4 streams but Y has 2"),
+        (lambda: model.batch_joint_feature(X, [Y[0], None, *Y[2:]]), "Stream 1: .* LatentSSVM"),
         (lambda: initialized(X, [Y[0], Y[1][::-1], *Y[2:]]), "Stream 1: y is out of order"),
         (lambda: model.batch_inference([X[0], with_nan], w), "Stream 1: feature 0 of frame 0 is nan"),
         (lambda: model.inference((np.ones((2, 4)), [0, 1, 2]), w), "2 frames are too few"),

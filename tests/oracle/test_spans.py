@@ -17,6 +17,8 @@ def random_problem(rng, chain, n_frames):
     shares = rng.dirichlet(np.ones(chain.n_states))
     lengths = chain.shortest() + rng.multinomial(n_frames - chain.min_frames, shares)
     truth = chain.spans(np.append(0, lengths.cumsum()))
+    if rng.random() < 0.4:
+        truth = np.where(rng.random(truth.shape) < 0.5, truth, np.nan)
     return opening, closing, knots, lines, scale * rng.normal(size=chain.n_items + 1), truth
 
 
@@ -27,7 +29,8 @@ def span_table(item, opening, closing, knots, lines, truth, measure):
     table = np.full((opening.shape[1],) * 2, -np.inf)
     table[start, stop] = opening[item, start] + closing[item, stop] + offset + slope * (stop - start)
     if measure:
-        table[start, stop] -= span_scores(np.tile(truth[item], (len(start), 1)), np.c_[start, stop], measure)
+        spans = np.c_[start, stop]
+        table[start, stop] -= span_scores(np.where(np.isnan(truth[item]), spans, truth[item]), spans, measure)
     return table
 
 
