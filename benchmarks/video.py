@@ -1,21 +1,21 @@
 """Accuracy, speed and memory of the video features, on videos spliced from the KTH actions.
 
+python benchmarks/video.py DATA/kth decoding    # the default features beside PyAV alone
 python benchmarks/video.py DATA/kth speed       # Linux only, for the peak memory
 python benchmarks/video.py DATA/kth accuracy [--features motion trajectories model:NAME]
 """
 
 import argparse
 import csv
-import multiprocessing
-import re
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from measure import apart, peak_memory
 
 from pystruct_align import Aligner, DiscriminativeClustering
 from pystruct_align.baselines import Diagonal
@@ -186,24 +186,60 @@ def extract(name, paths, cache):
     with executor() as pool:
         transformer.fit(paths, executor=pool).transform(paths, pool)
     seconds = time.perf_counter() - start
-    return seconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    return seconds, peak_memory()
+
+
+def write_720p(path, frames, megabits):
+    """Enlarged pictures decode unrealistically fast, so add grain, up to the bit rate."""
+    grain = np.random.default_rng(0).integers(0, 14, (8, 720, 1280, 1), dtype=np.uint8).repeat(3, axis=3)
+    large = (cv2.add(cv2.resize(image, (1280, 720)), grain[index % 8]) for index, image in enumerate(frames))
+    write_video(path, large, (1280, 720), crf="21", maxrate=f"{megabits}M", bufsize="1M")
+    return path
+
+
+def decode(path, threads):
+    with av.open(path) as container:
+        container.streams.video[0].thread_type = threads
+        for _ in container.decode(video=0):
+            pass
+
+
+def decoding(clips, folder):
+    """One file of 40 s, with a cut every few seconds. Each side's best of three turns counts."""
+    frames = splice(clips, np.random.default_rng(0), gaps=False)[0][: 10 * RATE]
+    for megabits in 5, 1.5:
+        path = repeat(write_720p(folder / "part.mp4", frames, megabits), folder / "720p.mp4", 4)
+        sides = {
+            "the default features": partial(video_transformer().fit_transform, [path]),
+            "PyAV on all cores": partial(decode, path, "AUTO"),
+            "PyAV by default": partial(decode, path, "SLICE"),
+        }
+        turns = [[wall_and_cpu(call) for call in sides.values()] for _ in range(3)]
+        times = np.min(turns, axis=0)
+        for name, (wall, cpu) in zip(sides, times, strict=True):
+            print(
+                f"720p, {megabits:3} Mbit/s  {name:21} {wall:5.2f} s on {cpu / wall:.1f} cores; "
+                f"features / this: {times[0, 0] / wall:.2f}, in CPU time {times[0, 1] / cpu:.2f}",
+                flush=True,
+            )
+
+
+def wall_and_cpu(call):
+    wall, cpu = time.perf_counter(), time.process_time()
+    call()
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def speed(clips, folder, names):
-    rng = np.random.default_rng(0)
-    frames = splice(clips, rng, gaps=False)[0][: 5 * RATE]
+    frames = splice(clips, np.random.default_rng(0), gaps=False)[0][: 5 * RATE]
     write_video(folder / "120p.mp4", frames)
-    # Enlarged pictures decode unrealistically fast, so add grain, up to a usual bit rate for 720p.
-    grain = rng.integers(0, 14, (8, 720, 1280, 1), dtype=np.uint8).repeat(3, axis=3)
-    large = (cv2.add(cv2.resize(image, (1280, 720)), grain[index % 8]) for index, image in enumerate(frames))
-    write_video(folder / "720p.mp4", large, (1280, 720), crf="21", maxrate="5M", bufsize="1M")
+    write_720p(folder / "720p.mp4", frames, 5)
 
     print("H.264 at 25 frames a second; 720p at 5 Mbit/s. Times include decoding and fitting.")
     for name in names:
         for size, n_files, times in ("120p", 1, 1), ("720p", 1, 1), ("720p", 1, 10), ("720p", 2, 2):
             paths = [repeat(folder / f"{size}.mp4", folder / f"{n}.mp4", times) for n in range(n_files)]
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                seconds, memory = process.submit(extract, name, paths, folder / "cache").result()
+            seconds, memory = apart(extract, name, paths, folder / "cache")
             print(
                 f"{name:28} {size} {n_files} x {5 * times:2} s: {seconds:5.1f} s, "
                 f"{5 * times * n_files / seconds:5.1f} x real time, {memory:4.0f} MB",
@@ -214,7 +250,7 @@ def speed(clips, folder, names):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("measure", choices=["accuracy", "speed"])
+    parser.add_argument("measure", choices=["accuracy", "speed", "decoding"])
     parser.add_argument("--features", nargs="+", default=FEATURES)
     parser.add_argument("--sets", type=int, default=2, help="how many sets of videos accuracy is measured on")
     parser.add_argument("--keep", help="a folder that keeps accuracy's videos and features for the next run")
@@ -227,5 +263,7 @@ if __name__ == "__main__":
                 arguments.features,
                 arguments.sets,
             )
+        elif arguments.measure == "decoding":
+            decoding(load_clips(arguments.folder), Path(scratch))
         else:
             speed(load_clips(arguments.folder), Path(scratch), arguments.features)

@@ -1,7 +1,8 @@
 """Reading a video file as a stream of small, upright pictures with their times."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from .container import TOLERANCE, PathLike, VideoFile, damaged, open_video
 
 # From this many pixels on, decoding is most of the work.
 _LARGE = 640 * 480
+_MOST_PASSED = 4  # Frames that are held at full size for a stride.
 
 
 class Picture(NamedTuple):
@@ -30,31 +32,52 @@ class Frame(NamedTuple):
     pixels: Any  # av.VideoFrame
 
 
+class Stride(NamedTuple):
+    """A picture, and those that were decoded but passed over on the way to it.
+
+    These are scaled only if they are asked for, and hold their frames at full size until then.
+    """
+
+    picture: Picture
+    passed: Iterator[Picture]
+
+
 def read_pictures(path: PathLike, *, interval: float, area: int, start: float = 0.0) -> Iterator[Picture]:
     """Yield pictures at least ``interval`` seconds apart, scaled to about ``area`` pixels.
 
     Times are those that a player shows: the container's time stamps, counted from its start.
     Each picture stops where the next starts, and the last at the end of the video.
     """
-    reformatter = require("av.video.reformatter", "video").VideoReformatter()
+    return (stride.picture for stride in read_strides(path, interval=interval, area=area, start=start))
+
+
+def read_strides(path: PathLike, *, interval: float, area: int, start: float = 0.0) -> Iterator[Stride]:
+    """As :func:`read_pictures`, with what lies between them."""
     with open_video(path) as video:
         decoder = Decoder(video)
         held = None
-        for time, stop, pixels in decoder.frames(start, interval):
-            if held is not None and time < held.start - TOLERANCE:
+        passed: deque[Frame] = deque(maxlen=_MOST_PASSED)
+        for frame in decoder.frames(start, interval):
+            if held is not None and frame.start < held.picture.start - TOLERANCE:
                 raise damaged(path, f"its time stamps run backward at {decoder.end:.1f} s")
-            if stop <= start or (held is not None and time < held.start + interval):
+            if frame.stop <= start:
                 continue
             if held is None:
                 # Fixed by the first frame, since size and rotation may change in mid-stream.
-                width, height = _scaled_size(pixels, video.track, area)
-                matrix = _display_matrix(pixels)
+                scaled = _scaler(frame.pixels, video.track, area)
+            elif frame.start < held.picture.start + interval:
+                passed.append(frame)
+                continue
             else:
-                yield held._replace(stop=time)
-            small = reformatter.reformat(pixels, width, height, "rgb24", interpolation="AREA")
-            held = Picture(time, stop, _as_displayed(small.to_ndarray(), matrix))
+                yield _until(frame.start, held)
+            held = Stride(scaled(frame), map(scaled, list(passed)))
+            passed.clear()
         if held is not None:
-            yield held._replace(stop=decoder.end)
+            yield _until(decoder.end, held)
+
+
+def _until(stop: float, stride: Stride) -> Stride:
+    return stride._replace(picture=stride.picture._replace(stop=stop))
 
 
 class Decoder:
@@ -68,7 +91,7 @@ class Decoder:
         """Yield the frames from the key frame before ``start``, less some that ``interval`` makes spare."""
         video = self._video
         stop = 0.0
-        for pixels in self._decode(_sparing(video, _packets_from(video, start), interval)):
+        for pixels in self._decode(_sparing(video, _packets_from(video, start), start, interval)):
             # AVI stores only decoding times; presentation times guessed from them can be out of order.
             stamp = pixels.dts if video.format == "avi" else pixels.pts
             time = stop if stamp is None else video.seconds(stamp)
@@ -116,8 +139,8 @@ def _packets_from(video: VideoFile, start: float) -> Iterator[Any]:
     yield from packets
 
 
-def _sparing(video: VideoFile, packets: Iterator[Any], interval: float) -> Iterator[Any]:
-    """Yield packets, telling the decoder to pass over B-frames where that leaves no long gap.
+def _sparing(video: VideoFile, packets: Iterator[Any], start: float, interval: float) -> Iterator[Any]:
+    """Yield packets, telling the decoder to pass over B-frames before ``start``, or if the gap is short.
 
     A B-frame is stored after the two frames that enclose it in time, so the gap is known beforehand.
     """
@@ -127,12 +150,24 @@ def _sparing(video: VideoFile, packets: Iterator[Any], interval: float) -> Itera
     for packet in packets:
         spare = False
         if worthwhile and packet.pts is not None:
-            time = float(packet.pts * video.track.time_base)
+            time = video.seconds(packet.pts)
             if time > after:
                 before, after = after, time
-            spare = time < after <= before + 2.25 * interval
+            spare = time < after <= max(start, before + 2.25 * interval)
         codec.skip_frame = "NONREF" if spare else "DEFAULT"
         yield packet
+
+
+def _scaler(first: Any, track: Any, area: int) -> Callable[[Frame], Picture]:
+    reformatter = require("av.video.reformatter", "video").VideoReformatter()
+    width, height = _scaled_size(first, track, area)
+    matrix = _display_matrix(first)
+
+    def scaled(frame: Frame) -> Picture:
+        small = reformatter.reformat(frame.pixels, width, height, "rgb24", interpolation="AREA")
+        return Picture(frame.start, frame.stop, _as_displayed(small.to_ndarray(), matrix))
+
+    return scaled
 
 
 def _scaled_size(pixels: Any, track: Any, area: int) -> tuple[int, int]:

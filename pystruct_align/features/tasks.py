@@ -1,15 +1,18 @@
 """Running one task for each recording, with progress and a prompt stop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..shards import one_blas_thread
 from .container import PathLike
+from .windows import batches
 
 Progress = Callable[[float], object]
+_Thing = TypeVar("_Thing")
+_AHEAD = 8
 
 
 class Monitor:
@@ -34,6 +37,16 @@ class Monitor:
         if self.stopped:
             raise CancelledError
         self._reached = max(self._reached, seconds)
+
+
+def read_ahead(things: Iterator[_Thing]) -> Iterator[_Thing]:
+    """Yield the same, while another thread makes the next few."""
+    source = batches(things, _AHEAD)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, source, None)
+        while batch := coming.result():
+            coming = reader.submit(next, source, None)
+            yield from batch
 
 
 def run_tasks(

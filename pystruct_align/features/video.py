@@ -74,12 +74,14 @@ class VideoTransformer(RecordingTransformer):
         spectra = SoundSpectra(rate=_SOUND_RATE, window=self._window, step=self.step).fit([path])
         return side_by_side(seen, spectra._rows(path, grid, Monitor()))
 
-    def _pictures(
-        self, path: Path, monitor: Monitor, start: float = 0.0, interval: float | None = None
-    ) -> Iterator[Picture]:
-        for picture in read_pictures(path, interval=interval or self._interval, area=self._area, start=start):
-            monitor.reach(picture.start)
-            yield picture
+    def _pictures(self, path: Path, monitor: Monitor, start: float = 0.0) -> Iterator[Picture]:
+        return watched(read_pictures(path, interval=self._interval, area=self._area, start=start), monitor)
+
+
+def watched(pictures: Iterator[Picture], monitor: Monitor) -> Iterator[Picture]:
+    for picture in pictures:
+        monitor.reach(picture.start)
+        yield picture
 
 
 def in_blocks(spans: Iterator[Span]) -> Iterator[Spans]:

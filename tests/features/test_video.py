@@ -15,6 +15,7 @@ from pystruct_align.features import (
     TRANSFORMERS,
     DenseTrajectories,
     MotionHistograms,
+    decoding,
     video,
     video_transformer,
 )
@@ -32,7 +33,7 @@ def rows(transformer, path, **options):
 
 
 def forbid_decoding(monkeypatch):
-    monkeypatch.setattr(video, "read_pictures", lambda *_, **__: map(pytest.fail, ["decoded again"]))
+    monkeypatch.setattr(decoding, "open_video", lambda _: pytest.fail("decoded again"))
 
 
 def nearest_mean_accuracy(train, test):
