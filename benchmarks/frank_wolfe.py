@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from pystruct_align import DiscriminativeClustering
-from pystruct_align.oracle.frames import cheapest_states, new_rows
+from pystruct_align.oracle import cheapest_states, new_rows
 
 PLAIN_STEPS = 200
 

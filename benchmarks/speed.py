@@ -75,6 +75,20 @@ def oracle():
         for dtype, own in ours.items():
             ratios = "; ".join(f"{time / own:.2g}× {name}" for name, time in theirs.items())
             row(f"``best_path``, {shape[0]:,} × {shape[1]:,}, {dtype}", seconds(own), ratios)
+        ties(tables["float64"])
+
+
+def ties(cost):
+    """Costs on which many paths are equally good, against the same table without ties."""
+    repeated = cost[:, np.arange(cost.shape[1]) // 2].copy(order="C")
+    kinds = {"equal costs": np.ones_like(cost), "tenths": cost.round(1), "repeated items": repeated}
+    turns = [
+        [fastest(partial(best_path, table), budget=0.05) for table in (cost, *kinds.values())]
+        for _ in range(3)
+    ]
+    untied, *tied = np.min(turns, axis=0)
+    ratios = "; ".join(f"{name} {time / untied:.2g}×" for name, time in zip(kinds, tied, strict=True))
+    row("The same with ties", seconds(max(tied)), f"time over that without: {ratios}")
 
 
 def frank_wolfe():

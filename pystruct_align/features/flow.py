@@ -62,4 +62,6 @@ def gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def polar(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the length of each vector, and the nearest of ``N_DIRECTIONS`` directions."""
     length, angle = require("cv2", "video").cartToPolar(x, y)
-    return length, (angle * np.float32(N_DIRECTIONS / (2 * np.pi)) + 0.5).astype(np.int32) & (N_DIRECTIONS - 1)
+    return length, (angle * np.float32(N_DIRECTIONS / (2 * np.pi)) + 0.5).astype(np.int32) & (
+        N_DIRECTIONS - 1
+    )

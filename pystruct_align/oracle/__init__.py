@@ -1,19 +1,18 @@
 """Dynamic programmes on plain arrays."""
 
 from .chain import Background, Chain, earliest_path, latest_path
-from .frames import best_gain, best_path, best_states, cheapest_states, new_rows
+from .frames import best_gain, best_path, best_states
 from .jit import as_floats, kernel, vector_kernel
 from .posterior import N_PARTS, cell_offsets, forward_backward
-from .segments import best_edges, best_edges_in_windows, fill_best_edges
+from .segments import fill_best_edges
 from .spans import best_spans
+from .sweeps import cheapest_states, new_rows
 
 __all__ = [
     "N_PARTS",
     "Background",
     "Chain",
     "as_floats",
-    "best_edges",
-    "best_edges_in_windows",
     "best_gain",
     "best_path",
     "best_spans",

@@ -1,7 +1,8 @@
 """The frame-level programme: the cheapest monotone path through a table of costs.
 
-The forward sweep keeps no back-pointers, only a row of totals every few frames. A path moves at most
-two states a frame, so the way back recomputes just a narrow strip from each of these checkpoints.
+A sweep forward keeps no back-pointers, only rows of totals: all of them for a small table, and otherwise one
+every few frames. A path moves at most two states a frame, so the way back recomputes just a narrow strip
+from each of these checkpoints.
 """
 
 from collections.abc import Callable
@@ -10,199 +11,63 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .chain import Chain
-from .jit import kernel
+from .sweeps import PAD, count_faint, sweep, trace, trace_strips
 
-PAD = 2  # A row of totals starts with two entries for the states before the first.
 NO_GAP_COST = np.empty(0)
+_START = np.array([np.inf, 0.0])  # The totals before the first frame.
+_FLOAT32 = np.dtype(np.float32)
 _BLOCK_CELLS = 1 << 20
+# Up to so many cells, all rows are kept. Strips are twice as wide with skips, and so save less.
+_SMALL_CELLS = {False: 1 << 16, True: 1 << 19}
 _CHECKPOINT_BYTES = 1 << 27
 _MIN_STRIDE = 24  # Balances the writing of checkpoints against the width of the strips.
+_ROUNDING = 2.0**-52
+_FAINT = 2.0**-44  # A difference of this share of a total keeps only eight of its bits when added to it.
 
+#: The costs of the frames ``start:stop``: a table, and what all gaps share if it has only the items.
 CostBlock = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
+#: The cheapest path (None if none is finite), and whether large totals may have drowned the choice of it.
+_Decoded = tuple[np.ndarray | None, bool]
 
 
-@kernel
-def _enter(before: float, gap: float, item: float) -> tuple[float, float]:
-    """The best totals with which to be in a gap and in the item after it, given the item before."""
-    entry = before if before < gap else gap
-    return entry, entry if entry < item else item
+def _decode(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> _Decoded:
+    if n_frames * n_states > _SMALL_CELLS[skips]:
+        return _decode_large(block, n_frames, n_states, skips)
+    return _decode_small(*block(0, n_frames), n_states, skips)
 
 
-@kernel
-def _sweep(
-    cost: np.ndarray, gap_cost: np.ndarray, skips: bool, first: int, width: int, rows: np.ndarray, mask: int
-) -> None:
-    """From the totals in ``rows[0]``, put those after frame ``t`` in ``rows[(t + 1) & mask]``.
-
-    Only the states ``first:first + width`` take part; with gaps, ``first`` is even. ``cost`` has a
-    column per state or, when there is a ``gap_cost`` that all gaps share, per item.
-    """
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices let the loops vectorise.
-    start, count = np.uint64(first), np.uint64(width)
-    for t in range(len(cost)):
-        old, new = np.uint64(t & mask), np.uint64((t + 1) & mask)
-        if t == 1:
-            rows[new, 1] = np.inf  # If this is the first row again, no path may start from it.
-        # Each comparison keeps a NaN in the state's own total, so that it reaches the last row.
-        if not skips:
-            for j in range(count):
-                stay, step = rows[old, j + two], rows[old, j + one]
-                rows[new, j + two] = cost[t, start + j] + (step if step < stay else stay)
-            continue
-        last = _enter(rows[old, count], rows[old, count + one], np.inf)[0]
-        if len(gap_cost):
-            shared = gap_cost[t]
-            for j in range(count // two):
-                s = two * j
-                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
-                rows[new, s + two], rows[new, s + three] = gap + shared, item + cost[t, start // two + j]
-            rows[new, count + one] = last + shared
-        else:
-            for j in range(count // two):
-                s = two * j
-                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
-                rows[new, s + two] = gap + cost[t, start + s]
-                rows[new, s + three] = item + cost[t, start + s + one]
-            rows[new, count + one] = last + cost[t, start + count - one]
+def _decode_small(cost: np.ndarray, gap_cost: np.ndarray, n_states: int, skips: bool) -> _Decoded:
+    n_frames = len(cost)
+    rows = np.empty((n_frames + 1, PAD + n_states + 1))
+    if sweep(cost, gap_cost, skips, 0, n_states, _START, rows, 1) == np.inf:
+        return None, False
+    states = np.empty(n_frames, np.int64)
+    margin, largest = trace(rows, skips, 0, n_states, states)
+    is_close = margin < _ROUNDING * n_frames * largest
+    return states, is_close and count_faint(cost, gap_cost, states, _FAINT * largest) > 0
 
 
-@kernel
-def _leap(cost: np.ndarray, row: np.ndarray) -> None:
-    """As :func:`_sweep` without gaps, in place and four frames at a time, whose totals stay in registers."""
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
-    for t in range(np.uint64(0), np.uint64(len(cost)), np.uint64(4)):
-        a, b, c, d = row[PAD - 1], np.inf, np.inf, np.inf  # The previous state's, before each frame.
-        row[PAD - 1] = np.inf
-        for s in range(np.uint64(cost.shape[1])):
-            total = row[s + two]
-            a, total = total, cost[t, s] + (a if a < total else total)
-            b, total = total, cost[t + one, s] + (b if b < total else total)
-            c, total = total, cost[t + two, s] + (c if c < total else total)
-            d, total = total, cost[t + three, s] + (d if d < total else total)
-            row[s + two] = total
-
-
-@kernel
-def _trace(rows: np.ndarray, skips: bool, first: int, state: int, states: np.ndarray) -> tuple[int, float]:
-    """Fill ``states`` backward from ``state``, the one that follows them.
-
-    Also returns how close the closest decision was.
-    """
-    margin = np.inf
-    for t in range(len(states) - 1, -1, -1):
-        row, at = np.uint64(t + 1), np.uint64(state - first + PAD)
-        stay, step = rows[row, at], rows[row, at - np.uint64(1)]
-        skip = rows[row, at - np.uint64(2)] if skips and state & 1 else np.inf
-        move = skip if skip < step else step
-        if move - stay < margin:  # Seldom, so that staying costs one comparison.
-            margin = min(margin, abs(stay - move))
-            if move < stay:
-                margin = min(margin, abs(step - skip))
-                state -= 2 if skip < step else 1
-        states[np.uint64(t)] = state
-    return state, margin
-
-
-@kernel
-def new_rows(n_rows: int, n_states: int) -> np.ndarray:
-    """Rows of totals, the first of which starts a path. One more state, never entered, ends it."""
-    rows = np.empty((n_rows, PAD + n_states + 1))
-    for s in range(rows.shape[1]):
-        rows[0, s] = np.inf
-    for t in range(n_rows):
-        rows[t, 0] = rows[t, 1] = rows[t, -1] = np.inf
-    rows[0, PAD - 1] = 0.0
-    return rows
-
-
-@kernel
-def cheapest_states(cost: np.ndarray, skips: bool, rows: np.ndarray, states: np.ndarray) -> None:
-    """For kernels: write the cheapest path to ``states``. No checks; a finite path must exist.
-
-    ``cost`` is (n_frames, n_states), and ``rows``, from ``new_rows(n_frames + 1, n_states)``, is reusable.
-    """
-    zero, n_states = np.int64(0), cost.shape[1]  # Not literals, which would compile the callees again.
-    _sweep(cost, np.empty(0), skips, zero, n_states, rows, zero - 1)
-    rows[len(cost), -1] = np.inf
-    _trace(rows, skips, zero, n_states, states)
-
-
-@kernel
-def _forward(
-    cost: np.ndarray, gap_cost: np.ndarray, skips: bool, stride: int, checkpoints: np.ndarray
-) -> float:
-    """Fill the checkpoints after the first. Returns the least total of a whole path, or inf if unsound."""
-    size = checkpoints.shape[1]
-    rows = new_rows(np.int64(2), size - PAD - 1)
-    for block, t in enumerate(range(0, len(cost), stride)):
-        part = cost[t : t + stride]
-        if not skips and len(part) % 4 == 0:
-            for s in range(np.uint64(size)):
-                checkpoints[block + 1, s] = checkpoints[block, s]
-            _leap(part, checkpoints[block + 1])
-            continue
-        for s in range(size):
-            rows[0, s] = checkpoints[block, s]
-        _sweep(part, gap_cost[t : t + stride], skips, np.int64(0), size - PAD - 1, rows, np.int64(1))
-        for s in range(size - 1):
-            checkpoints[block + 1, s] = rows[len(part) & 1, s]
-    last = checkpoints[(len(cost) - 1) // stride + 1]
-    for total in last:
-        if not total > -np.inf:
-            return np.inf
-    return min(last[-2], last[-3]) if skips else last[-2]
-
-
-@kernel
-def _backward(
-    cost: np.ndarray,
-    gap_cost: np.ndarray,
-    skips: bool,
-    stride: int,
-    checkpoints: np.ndarray,
-    state: int,
-    states: np.ndarray,
-) -> tuple[int, float, float]:
-    """Returns the first state, the closest decision and the largest total met on the way."""
-    n_states = checkpoints.shape[1] - PAD - 1
-    reach = 2 * stride if skips else stride
-    rows = new_rows(stride + 1, min(n_states, reach + 4))
-    margin, largest = np.inf, 0.0
-    for block in range((len(cost) - 1) // stride, -1, -1):
-        t = block * stride
-        first = max(0, state - reach) & ~1
-        width = min(state + 1 + (state & skips), n_states) - first
-        for s in range(PAD + width + 1):
-            rows[0, s] = checkpoints[block, first + s]
-        part = cost[t : t + stride]
-        _sweep(part, gap_cost[t : t + stride], skips, first, width, rows, np.int64(-1))
-        rows[len(part), PAD + width] = np.inf
-        state, closest = _trace(rows, skips, first, state, states[t : t + stride])
-        margin, largest = min(margin, closest), max(largest, abs(rows[1, state - first + PAD]))
-    return state, margin, largest
-
-
-def _decode(block: CostBlock, n_frames: int, chain: Chain) -> tuple[np.ndarray | None, bool]:
-    """The cheapest path (None if none is finite), and whether rounding may have picked it."""
-    n_states, skips = chain.n_states, chain.skips
-    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES) & ~3  # For _leap.
+def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> _Decoded:
+    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES)
     step = stride * max(1, _BLOCK_CELLS // (stride * n_states))
-    checkpoints = new_rows(-(-n_frames // stride) + 1, n_states)
-    starts = range(0, n_frames, step)
-    for t in starts:
-        costs = block(t, min(t + step, n_frames))
-        total = _forward(*costs, skips, stride, checkpoints[t // stride :])
+    parts = [(start, min(start + step, n_frames)) for start in range(0, n_frames, step)]
+    checkpoints = np.empty((-(-n_frames // stride) + 3, PAD + n_states + 1))
+    for start, stop in parts:
+        costs, rows = block(start, stop), checkpoints[start // stride :]
+        total = sweep(*costs, skips, 0, n_states, rows[0] if start else _START, rows, stride)
     if total == np.inf:
         return None, False
 
     states = np.empty(n_frames, np.int64)
-    state, margin, largest = n_states, np.inf, abs(total)
-    for t in reversed(starts):
-        if t != starts[-1]:
-            costs = block(t, t + step)
-        state, closest, peak = _backward(*costs, skips, stride, checkpoints[t // stride :], state, states[t:])
-        margin, largest = min(margin, closest), max(largest, peak)
-    return states, margin < 2.0**-52 * n_frames * largest
+    strip = np.empty((stride + 1, PAD + min(n_states, (1 + skips) * stride + 4) + 1))
+    state, margin, largest = n_states, np.inf, 0.0
+    for start, stop in reversed(parts):
+        costs, rows = block(start, stop) if stop < n_frames else costs, checkpoints[start // stride :]
+        closest, peak = trace_strips(*costs, skips, stride, rows, strip, state, states[start:stop])
+        state, margin, largest = states[start], min(margin, closest), max(largest, peak)
+    is_close = margin < _ROUNDING * n_frames * largest
+    counts = (count_faint(*block(start, stop), states[start:stop], _FAINT * largest) for start, stop in parts)
+    return states, is_close and any(counts)
 
 
 def best_states(cost_rows: Callable[[int, int], np.ndarray], n_frames: int, chain: Chain) -> np.ndarray:
@@ -211,22 +76,30 @@ def best_states(cost_rows: Callable[[int, int], np.ndarray], n_frames: int, chai
     ``cost_rows(start, stop)`` gives the costs of those frames, shape (stop - start, n_states), with
     ``inf`` where forbidden. It may be asked for the same frames again.
     """
-    return _solve(lambda start, stop: (_as_costs(cost_rows(start, stop)), NO_GAP_COST), n_frames, chain)
 
+    def block(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        return _as_costs(cost_rows(start, stop)), NO_GAP_COST
 
-def _solve(block: CostBlock, n_frames: int, chain: Chain) -> np.ndarray:
     if n_frames < chain.min_frames:
-        raise ValueError(f"{n_frames} frames are too few for {chain.n_items} items.")
-    states, doubtful = _decode(block, n_frames, chain)
+        raise _too_few(n_frames, chain.n_items)
+    return _solve(block, n_frames, chain.n_states, chain.skips)
+
+
+def _too_few(n_frames: int, n_items: int) -> ValueError:
+    return ValueError(f"{n_frames} frames are too few for {n_items} items.")
+
+
+def _solve(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> np.ndarray:
+    states, doubtful = _decode(block, n_frames, n_states, skips)
     if states is None:
-        _check_costs(block, n_frames, chain)
+        _check_costs(block, n_frames, n_states)
         shrunk = _shrunk(block)  # The sums may have overflowed.
-        if _decode(shrunk, n_frames, chain)[0] is None:
+        if _decode(shrunk, n_frames, n_states, skips)[0] is None:
             raise ValueError("Every path crosses a forbidden (inf) cell.")
-        return _solve(shrunk, n_frames, chain)
+        return _solve(shrunk, n_frames, n_states, skips)
     # Large costs can drown small differences. Measured from the path's own costs, they cancel.
     for _ in range(8 if doubtful else 0):
-        better, doubtful = _decode(_relative_to(block, states), n_frames, chain)
+        better, doubtful = _decode(_relative_to(block, states), n_frames, n_states, skips)
         if better is None or np.array_equal(better, states):
             break
         states = better
@@ -257,8 +130,8 @@ def _relative_to(block: CostBlock, states: np.ndarray) -> CostBlock:
     return relative
 
 
-def _check_costs(block: CostBlock, n_frames: int, chain: Chain) -> None:
-    step = max(1, _BLOCK_CELLS // chain.n_states)
+def _check_costs(block: CostBlock, n_frames: int, n_states: int) -> None:
+    step = max(1, _BLOCK_CELLS // n_states)
     for start in range(0, n_frames, step):
         cost, gap_cost = block(start, min(start + step, n_frames))
         lowest = np.minimum(cost.min(axis=1), gap_cost if len(gap_cost) else np.inf)
@@ -268,7 +141,7 @@ def _check_costs(block: CostBlock, n_frames: int, chain: Chain) -> None:
 
 
 def _as_costs(cost: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(cost, np.float32 if cost.dtype == np.float32 else np.float64)
+    return np.ascontiguousarray(cost, None if cost.dtype is _FLOAT32 else np.float64)
 
 
 def best_path(cost: ArrayLike, background_cost: ArrayLike | None = None) -> np.ndarray:
@@ -296,24 +169,28 @@ def best_path(cost: ArrayLike, background_cost: ArrayLike | None = None) -> np.n
         raise ValueError(
             f"cost must be a real (n_frames, n_items) array, not empty; got {table.dtype} {table.shape}."
         )
-    gaps = NO_GAP_COST
-    if background_cost is not None:
-        gaps = np.asarray(background_cost)
-        if gaps.shape != table.shape[:1] or gaps.dtype.kind not in "fiub":
-            raise ValueError(
-                f"background_cost must be real, of shape {table.shape[:1]}; got {gaps.dtype} {gaps.shape}."
-            )
-        gaps = gaps.astype(np.float64)
-    chain = Chain(table.shape[1], "none" if background_cost is None else "optional")
-    return chain.assignment(_solve(lambda a, b: (_as_costs(table[a:b]), gaps[a:b]), len(table), chain))
+    n_frames, n_items = table.shape
+    if n_frames < n_items:
+        raise _too_few(n_frames, n_items)
+    if background_cost is None:
+        if table.size <= _SMALL_CELLS[False]:  # The calls that _solve adds would take a fifth of the time.
+            states, doubtful = _decode_small(_as_costs(table), NO_GAP_COST, n_items, False)
+            if states is not None and not doubtful:
+                return states
+        return _solve(lambda a, b: (_as_costs(table[a:b]), NO_GAP_COST), n_frames, n_items, False)
+    gaps = np.asarray(background_cost)
+    if gaps.shape != (n_frames,) or gaps.dtype.kind not in "fiub":
+        raise ValueError(
+            f"background_cost must be real, of shape {(n_frames,)}; got {gaps.dtype} {gaps.shape}."
+        )
+    gaps = gaps.astype(np.float64)
+    chain = Chain(n_items)
+    return chain.assignment(
+        _solve(lambda a, b: (_as_costs(table[a:b]), gaps[a:b]), n_frames, chain.n_states, True)
+    )
 
 
 def best_gain(gain: np.ndarray) -> float:
     """The most that the items, in order, can gain from ``gain`` (n_frames, n_items). A gap gains 0."""
-    gaps = np.zeros(len(gain))
-    cost = _as_costs(-gain)
-    chain = Chain(gain.shape[1])
-    items = chain.assignment(
-        _solve(lambda start, stop: (cost[start:stop], gaps[start:stop]), len(cost), chain)
-    )
+    items = best_path(np.negative(gain, dtype=float), np.zeros(len(gain)))
     return float(gain[np.arange(len(gain)), items][items >= 0].sum())

@@ -5,7 +5,6 @@ conquer therefore finds all of them in O(n log n) for a state that may hold any 
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .jit import kernel
 
@@ -44,9 +43,12 @@ def _best_starts(
 def fill_best_edges(
     cost: np.ndarray, windows: np.ndarray, limits: np.ndarray, prior: np.ndarray, edges: np.ndarray
 ) -> float:
-    """Write the best edges, of which the last is given, and return their cost.
+    """For kernels: write the best edges, of which the last is given. Returns their cost, or inf if none fit.
 
-    This is :func:`best_edges_in_windows` without its checks, for other kernels to call.
+    State ``s`` starts and stops within ``windows[s]``. Its length keeps to ``limits[s]``, the least and the
+    most, and costs ``weight * (length - target)²``, where ``prior[s]`` is the target and the weight.
+    ``cost`` joins, state after state, the costs of the frames ``windows[s, 0]:windows[s, 1]``. They must be
+    of moderate range, or ``inf`` where forbidden.
     """
     n_states, n_frames = len(windows), edges[-1]
     starts = np.empty(len(cost) + n_states, np.int32)
@@ -76,75 +78,3 @@ def fill_best_edges(
         offset -= windows[s, 1] - first
         edges[s] = first + starts[offset + s + edges[s + 1] - first]
     return best[high - low] + summed[high - low]
-
-
-def best_edges_in_windows(
-    cost: np.ndarray,
-    windows: np.ndarray,
-    n_frames: int,
-    shortest: ArrayLike,
-    longest: ArrayLike = np.inf,
-    target: ArrayLike = 0.0,
-    weight: ArrayLike = 0.0,
-) -> np.ndarray:
-    """As :func:`best_edges`, for states confined to windows and costs of moderate range.
-
-    State ``s`` starts and stops within ``windows[s]``, and ``cost`` joins, state after state, the
-    costs of the frames ``windows[s, 0]:windows[s, 1]``.
-    """
-    limits, prior = np.empty((len(windows), 2), np.int64), np.empty((len(windows), 2))
-    limits[:, 0], limits[:, 1] = shortest, np.minimum(longest, n_frames)
-    prior[:, 0], prior[:, 1] = target, weight
-    if not (np.isfinite(prior).all() and (prior[:, 1] >= 0).all()):
-        raise ValueError("The duration penalty needs finite targets and weights, and no negative weight.")
-    edges = np.full(len(windows) + 1, n_frames)
-    cost, windows = np.ascontiguousarray(cost, np.float64), np.ascontiguousarray(windows, np.int64)
-    if fill_best_edges(cost, windows, limits, prior, edges) == np.inf:
-        raise ValueError("No path keeps to the allowed lengths and avoids every forbidden (inf) cell.")
-    return edges
-
-
-def best_edges(
-    cost: np.ndarray,
-    shortest: ArrayLike,
-    longest: ArrayLike = np.inf,
-    target: ArrayLike = 0.0,
-    weight: ArrayLike = 0.0,
-) -> np.ndarray:
-    """Minimise the costs of the frames plus ``weight * (length - target)²`` for each state.
-
-    Parameters
-    ----------
-    cost : array of shape (n_frames, n_states)
-        ``inf`` forbids a cell.
-    shortest, longest, target, weight : numbers, or arrays of shape (n_states,)
-        A state whose ``shortest`` is 0 may be empty.
-
-    Returns
-    -------
-    edges : integer array of shape (n_states + 1,)
-        State ``s`` holds the frames ``edges[s]:edges[s + 1]``.
-    """
-    n_frames, n_states = cost.shape
-    windows = np.tile([0, n_frames], (n_states, 1))
-    table = np.array(cost.T, np.float64, order="C")
-    # No path uses a state before those ahead of it have had their frames, or too late for the rest.
-    needed = np.cumsum(np.broadcast_to(shortest, n_states))
-    frame = np.arange(n_frames)
-    if not table.min() > -np.inf:
-        raise ValueError(f"Frame {np.argmin(table.min(axis=0) > -np.inf)} has a cost that is NaN or -inf.")
-    table[(frame < (needed - shortest)[:, None]) | (frame >= (n_frames - needed[-1] + needed)[:, None])] = (
-        np.inf
-    )
-    while True:
-        # Running sums lose small costs beside large ones: take out what every path pays, and solve
-        # again if cells far dearer than the whole solution are left to forbid.
-        floor = table.min(axis=0)
-        table -= np.where(floor < np.inf, floor, 0.0)
-        edges = best_edges_in_windows(table.ravel(), windows, n_frames, shortest, longest, target, weight)
-        lengths = np.diff(edges)
-        paid = table[np.repeat(np.arange(n_states), lengths), frame].sum()
-        paid += np.sum(weight * (lengths - np.asarray(target)) ** 2)
-        if not np.any((table > 1e3 * paid) & (table < np.inf)):
-            return edges
-        table[table > 2 * paid] = np.inf

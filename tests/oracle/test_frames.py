@@ -4,7 +4,31 @@ import numpy as np
 import pytest
 
 from pystruct_align import best_path
-from pystruct_align.oracle import Chain, best_edges, best_gain, best_states, frames
+from pystruct_align.oracle import Chain, best_gain, best_states, cheapest_states, frames, new_rows
+
+
+@pytest.fixture(params=["all rows", "checkpoints"])
+def either_way(request, monkeypatch):
+    if request.param == "checkpoints":
+        monkeypatch.setattr(frames, "_SMALL_CELLS", {False: 0, True: 0})
+        monkeypatch.setattr(frames, "_MIN_STRIDE", 3)
+        monkeypatch.setattr(frames, "_BLOCK_CELLS", 500)
+
+
+def textbook_states(cost, chain):
+    """Viterbi's algorithm with back-pointers, on the full matrix of transitions."""
+    state = np.arange(chain.n_states)
+    moves = state - state[:, None]
+    allowed = (moves == 0) | (moves == 1) | ((moves == 2) & (state % 2 == 1) & chain.skips)
+    totals, pointers = np.where(state <= chain.skips, cost[0], np.inf), []
+    for row in cost[1:]:
+        options = np.where(allowed, totals[:, None], np.inf)
+        pointers.append(options.argmin(axis=0))
+        totals = options.min(axis=0) + row
+    path = [np.where(state >= state[-1] - chain.skips, totals, np.inf).argmin()]
+    for pointer in reversed(pointers):
+        path.append(pointer[path[-1]])
+    return np.array(path[::-1])
 
 
 def exact_cost(cost, states):
@@ -15,7 +39,7 @@ def exact_cost(cost, states):
 @pytest.mark.parametrize("background", ["optional", "required", "none"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e6), (1, -1e15)])
-def test_equals_enumeration(all_edges, background, dtype, scale, offset):
+def test_equals_enumeration(all_edges, either_way, background, dtype, scale, offset):
     rng = np.random.default_rng(0)
     for _ in range(12):
         chain = Chain(rng.integers(1, 3 + (background == "none")), background)
@@ -35,24 +59,44 @@ def test_equals_enumeration(all_edges, background, dtype, scale, offset):
 @pytest.mark.parametrize(
     ("dtype", "large"), [(np.float32, 1e8), (np.float32, 3e38), (np.float64, 1e30), (np.float64, -1e300)]
 )
-def test_a_large_cost_does_not_drown_small_ones(dtype, large):
+def test_a_large_cost_does_not_drown_small_ones(either_way, dtype, large):
     assert best_path(np.array([[large, large], [0, 1], [0, 1], [0, 0]], dtype)).tolist() == [0, 0, 0, 1]
     assert best_path(np.array([[large, 0], [1, 0], [1, 0], [0, 0]], dtype)).tolist() == [0, 1, 1, 1]
 
 
-def test_a_large_cost_does_not_drown_a_small_gap_cost():
+def test_a_large_cost_does_not_drown_a_small_gap_cost(either_way):
     cost = np.array([[1e30, 1e30], [0, 9], [2, 2], [2, 2], [9, 0]])
     assert best_path(cost, [np.inf, 9, 1, 1, 9]).tolist() == [0, 0, -1, -1, 1]
 
 
 @pytest.mark.parametrize("gap", [None, np.zeros(40)])
 @pytest.mark.parametrize("bad", [np.nan, -np.inf])
-def test_a_bad_cost_is_found_in_any_cell(gap, bad):
+def test_a_bad_cost_is_found_in_any_cell(either_way, gap, bad):
     for t, j in np.ndindex(40, 19):
         cost = np.ones((40, 19), np.float32)
         cost[t, j] = bad
         with pytest.raises(ValueError, match=f"Frame {t} "):
             best_path(cost, gap)
+
+
+def test_a_large_cost_does_not_drown_one_far_from_the_path(either_way):
+    cost = np.zeros((12, 4))
+    cost[0], cost[7, 0] = 1e30, -1
+    assert best_path(cost)[7] == 0
+
+
+@pytest.mark.parametrize("gap", [None, np.full(90, 0.3)])
+def test_ties_are_solved_once(either_way, monkeypatch, gap):
+    monkeypatch.setattr(frames, "_relative_to", lambda *_: pytest.fail("solved again"))
+    tenths = np.random.default_rng(0).random((90, 8)).round(1)
+    repeated_lines = np.random.default_rng(0).random((90, 4)).repeat(2, axis=1)
+    chain = Chain(8, "none" if gap is None else "optional")
+    for cost in tenths, repeated_lines, np.ones((90, 8)):
+        table = np.full((90, chain.n_states), 0.3)
+        table[:, chain.items] = cost
+        y = best_path(cost, gap)
+        total = np.where(y < 0, 0.3, cost[np.arange(90), y]).sum()
+        assert total == pytest.approx(float(exact_cost(table, textbook_states(table, chain))), rel=1e-14)
 
 
 def test_sums_that_overflow():
@@ -61,17 +105,16 @@ def test_sums_that_overflow():
 
 @pytest.mark.parametrize("with_gaps", [False, True])
 @pytest.mark.parametrize(("n_frames", "n_items"), [(300, 7), (333, 120), (97, 96), (64, 1)])
-def test_checkpoints_and_blocks_agree_with_the_segment_programme(monkeypatch, with_gaps, n_frames, n_items):
-    monkeypatch.setattr(frames, "_BLOCK_CELLS", 500)
+def test_long_tables_agree_with_the_textbook(either_way, with_gaps, n_frames, n_items):
     rng = np.random.default_rng(1)
     chain = Chain(n_items, "optional" if with_gaps else "none")
     gap = rng.normal(size=n_frames)
     table = np.repeat(gap[:, None], chain.n_states, axis=1)
     table[:, chain.items] = rng.normal(size=(n_frames, n_items))
-    expected = chain.states(best_edges(table, chain.shortest()))
+    expected = textbook_states(table, chain)
     assert (best_path(table[:, chain.items], gap if with_gaps else None) == chain.assignment(expected)).all()
     states = np.empty(n_frames, np.int64)
-    frames.cheapest_states(table, chain.skips, frames.new_rows(n_frames + 1, chain.n_states), states)
+    cheapest_states(table, chain.skips, new_rows(n_frames + 1, chain.n_states), states)
     assert (states == expected).all()
 
 

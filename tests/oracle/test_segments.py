@@ -3,7 +3,19 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pystruct_align.oracle import Chain, best_edges, best_edges_in_windows
+from pystruct_align.oracle import Chain, fill_best_edges
+
+
+def best_edges(cost, windows, shortest, longest, target, weight):
+    """The kernel's edges for a table of (n_frames, n_states), or None if it finds none."""
+    joined = np.concatenate([cost[low:high, s] for s, (low, high) in enumerate(windows)])
+    limits, prior = np.column_stack([shortest, longest]), np.column_stack([target, weight])
+    edges = np.full(len(windows) + 1, len(cost))
+    total = fill_best_edges(joined, windows, limits, prior, edges)
+    if total == np.inf:
+        return None
+    assert total == pytest.approx(float(objective(cost, edges, target, weight)), rel=1e-9, abs=0)
+    return edges
 
 
 def objective(cost, edges, target, weight):
@@ -13,30 +25,24 @@ def objective(cost, edges, target, weight):
 
 
 @pytest.mark.parametrize("background", ["optional", "required", "none"])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(
-    ("scale", "offset", "wall"), [(1, 0, np.inf), (1e-20, 0, np.inf), (1, 1e15, np.inf), (1, 0, 1e30)]
-)
-def test_equals_enumeration(all_edges, background, dtype, scale, offset, wall):
+@pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
+def test_equals_enumeration(all_edges, background, scale):
     rng = np.random.default_rng(0)
     solved = 0
-    for _ in range(15):
+    for _ in range(40):
         chain = Chain(rng.integers(1, 3 + 2 * (background == "none")), background)
         n_frames, size = chain.min_frames + rng.integers(0, 6), chain.n_states
-        cost = (rng.normal(size=(n_frames, size)) * scale + offset).astype(dtype)
-        blocked = rng.random(cost.shape) < 0.07
-        cost[blocked] = np.inf
+        cost = rng.normal(size=(n_frames, size)) * scale
+        cost[rng.random(cost.shape) < 0.07] = np.inf
         shortest, longest = chain.shortest() + (rng.random(size) < 0.15), rng.integers(2, 9, size)
         prior = rng.random(size) * 4, rng.random(size) * scale * (rng.random(size) < 0.7)
         least = min(
             (objective(cost, e, *prior) for e in all_edges(n_frames, shortest, longest)), default=np.inf
         )
+        edges = best_edges(cost, np.tile([0, n_frames], (size, 1)), shortest, longest, *prior)
         if least == np.inf:
-            with pytest.raises(ValueError, match="No path"):
-                best_edges(cost, shortest, longest, *prior)
+            assert edges is None
             continue
-        cost[blocked] = wall
-        edges = best_edges(cost, shortest, longest, *prior)
         assert ((np.diff(edges) >= shortest) & (np.diff(edges) <= longest)).all()
         assert objective(cost, edges, *prior) == least
         solved += 1
@@ -71,13 +77,5 @@ def test_windows_equal_the_quadratic_programme(seed):
             )
             for stop in range(low, high + 1)
         }
-    joined = np.concatenate([cost[low:high, s] for s, (low, high) in enumerate(windows)])
-    edges = best_edges_in_windows(joined, windows, n_frames, shortest, longest, target, weight)
+    edges = best_edges(cost, windows, shortest, longest, target, weight)
     assert float(objective(cost, edges, target, weight)) == pytest.approx(best[n_frames])
-
-
-def test_refuses_nan_and_a_concave_penalty():
-    with pytest.raises(ValueError, match=r"Frame 1 .* NaN"):
-        best_edges(np.array([[0, 0], [np.nan, 0]]), 1)
-    with pytest.raises(ValueError, match="negative weight"):
-        best_edges(np.zeros((4, 2)), 1, weight=-1)

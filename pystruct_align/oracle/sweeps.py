@@ -1,0 +1,162 @@
+"""The kernels of the frame-level programme, which ``frames.py`` calls.
+
+``cost`` has a column for each state or, when there is a ``gap_cost`` that all gaps share, for each item.
+Comparisons stand in for ``min`` and ``max``, which take long to compile.
+"""
+
+import numpy as np
+
+from .jit import kernel
+
+PAD = 2  # A row of totals starts with two entries for the states before the first, and ends with one more.
+
+
+@kernel
+def sweep(
+    cost: np.ndarray,
+    gap_cost: np.ndarray,
+    skips: bool,
+    first: int,
+    width: int,
+    before: np.ndarray,
+    rows: np.ndarray,
+    stride: int,
+) -> float:
+    """Fill ``rows`` with the totals ``before``, and those after every ``stride`` frames and after the last.
+
+    Only the states ``first:first + width`` take part; with skips, ``first`` is even. A stride above 1 needs
+    two spare rows at the end. Returns the least total of a whole path, or inf if a cost is NaN or -inf.
+    """
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices let the loops vectorise.
+    start, count = np.uint64(first), np.uint64(width)
+    for s in range(PAD + width):
+        rows[0, s] = before[first + s] if first + s < len(before) else np.inf
+    new, n_kept = np.uint64(0), 0
+    for t in range(len(cost)):
+        is_kept = t + 1 == (n_kept + 1) * stride or t + 1 == len(cost)
+        n_kept += is_kept
+        old, new = new, np.uint64(n_kept if is_kept else len(rows) - 1 - (t & 1))
+        rows[new, 0] = rows[new, 1] = np.inf
+        # Each comparison keeps a NaN in the state's own total, so that it reaches the last row.
+        if not skips:
+            for j in range(count):
+                stay, step = rows[old, j + two], rows[old, j + one]
+                rows[new, j + two] = cost[t, start + j] + (step if step < stay else stay)
+            continue
+        last = _enter(rows[old, count], rows[old, count + one], np.inf)[0]
+        if len(gap_cost):
+            shared = gap_cost[t]
+            for j in range(count // two):
+                s = two * j
+                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
+                rows[new, s + two], rows[new, s + three] = gap + shared, item + cost[t, start // two + j]
+            rows[new, count + one] = last + shared
+        else:
+            for j in range(count // two):
+                s = two * j
+                gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
+                rows[new, s + two] = gap + cost[t, start + s]
+                rows[new, s + three] = item + cost[t, start + s + one]
+            rows[new, count + one] = last + cost[t, start + count - one]
+    rows[new, count + two] = np.inf  # The state after the last, from which the way back starts.
+    for j in range(count):
+        if not rows[new, j + two] > -np.inf:
+            return np.inf
+    return _enter(rows[new, count] if skips else np.inf, rows[new, count + one], np.inf)[0]
+
+
+@kernel
+def _enter(before: float, gap: float, item: float) -> tuple[float, float]:
+    """The best totals with which to be in a gap and in the item after it, given the item before."""
+    entry = before if before < gap else gap
+    return entry, entry if entry < item else item
+
+
+@kernel
+def trace(rows: np.ndarray, skips: bool, first: int, state: int, states: np.ndarray) -> tuple[float, float]:
+    """Fill ``states`` backward from ``state``, the one that follows them.
+
+    Returns how close the closest decision was, and the largest total on the way.
+    """
+    margin, largest = np.inf, 0.0
+    t = len(states)
+    while t:
+        row, at = np.uint64(t), np.uint64(state - first + PAD)
+        stay, step = rows[row, at], rows[row, at - np.uint64(1)]
+        skip = rows[row, at - np.uint64(2)] if skips and state & 1 else np.inf
+        move, other = (skip, step) if skip < step else (step, skip)
+        if move < stay:
+            state -= 2 if skip < step else 1
+            best, second = move, stay if stay < other else other
+        else:
+            best, second = stay, move
+        margin = second - best if second - best < margin else margin
+        largest = abs(best) if abs(best) > largest else largest
+        t -= 1
+        states[np.uint64(t)] = state
+    return margin, largest
+
+
+@kernel
+def trace_strips(
+    cost: np.ndarray,
+    gap_cost: np.ndarray,
+    skips: bool,
+    stride: int,
+    checkpoints: np.ndarray,
+    strip: np.ndarray,
+    state: int,
+    states: np.ndarray,
+) -> tuple[float, float]:
+    """As :func:`trace`, from checkpoints. ``strip`` is room for the rows between two of them."""
+    n_states = checkpoints.shape[1] - PAD - 1
+    reach = 2 * stride if skips else stride
+    margin, largest = np.inf, 0.0
+    block = (len(cost) - 1) // stride
+    while block >= 0:
+        frames = slice(block * stride, (block + 1) * stride)
+        first = (state - reach) & ~1 if state > reach else 0
+        stop = state + 1 + (state & skips) if state < n_states else n_states
+        sweep(
+            cost[frames], gap_cost[frames], skips, first, stop - first, checkpoints[block], strip, np.int64(1)
+        )
+        closest, peak = trace(strip, skips, first, state, states[frames])
+        margin = closest if closest < margin else margin
+        largest = peak if peak > largest else largest
+        state = states[block * stride]
+        block -= 1
+    return margin, largest
+
+
+@kernel
+def count_faint(cost: np.ndarray, gap_cost: np.ndarray, states: np.ndarray, faint: float) -> int:
+    """How many costs differ from the path's own in their frame, but by less than ``faint``."""
+    count = 0
+    for t in range(len(cost)):
+        if len(gap_cost):
+            own = cost[t, states[t] >> 1] if states[t] & 1 else gap_cost[t]
+            count += 0 < abs(gap_cost[t] - own) < faint
+        else:
+            own = cost[t, states[t]]
+        for j in range(np.uint64(cost.shape[1])):
+            difference = abs(cost[t, j] - own)
+            count += (difference > 0) & (difference < faint)
+    return count
+
+
+@kernel
+def new_rows(n_rows: int, n_states: int) -> np.ndarray:
+    """For kernels: room for rows of totals."""
+    return np.empty((n_rows, PAD + n_states + 1))
+
+
+@kernel
+def cheapest_states(cost: np.ndarray, skips: bool, rows: np.ndarray, states: np.ndarray) -> None:
+    """For kernels: write the cheapest path to ``states``. No checks; a finite path must exist.
+
+    ``cost`` is (n_frames, n_states), and ``rows``, from ``new_rows(n_frames + 1, n_states)``, is reusable.
+    """
+    zero, n_states = np.int64(0), cost.shape[1]  # Not literals, which would compile the callees again.
+    rows[0, 0], rows[0, 1] = np.inf, 0.0
+    sweep(cost, rows[0, :0], skips, zero, n_states, rows[0, :PAD], rows, zero + 1)
+    trace(rows, skips, zero, n_states, states)
