@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .chain import Chain
-from .sweeps import PAD, count_faint, sweep, trace, trace_strips
+from .sweeps import PAD, count_faint, leap, sweep, trace, trace_strips
 
 NO_GAP_COST = np.empty(0)
 _START = np.array([np.inf, 0.0])  # The totals before the first frame.
@@ -48,13 +48,21 @@ def _decode_small(cost: np.ndarray, gap_cost: np.ndarray, n_states: int, skips: 
 
 
 def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> _Decoded:
-    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES)
+    stride = max(_MIN_STRIDE, 8 * n_frames * n_states // _CHECKPOINT_BYTES) & ~3  # For leap.
     step = stride * max(1, _BLOCK_CELLS // (stride * n_states))
     parts = [(start, min(start + step, n_frames)) for start in range(0, n_frames, step)]
     checkpoints = np.empty((-(-n_frames // stride) + 3, PAD + n_states + 1))
+    checkpoints[0] = np.inf
+    checkpoints[0, :PAD] = _START
     for start, stop in parts:
-        costs, rows = block(start, stop), checkpoints[start // stride :]
-        total = sweep(*costs, skips, 0, n_states, rows[0] if start else _START, rows, stride)
+        costs = block(start, stop)
+        cost, gap_cost = costs
+        rows = checkpoints[start // stride :]
+        if not skips:
+            n_leaps = (len(cost) - 1) // stride
+            leap(cost[: n_leaps * stride], rows, stride)
+            cost, rows = cost[n_leaps * stride :], rows[n_leaps:]
+        total = sweep(cost, gap_cost, skips, 0, n_states, rows[0], rows, stride)
     if total == np.inf:
         return None, False
 
@@ -62,11 +70,13 @@ def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -
     strip = np.empty((stride + 1, PAD + min(n_states, (1 + skips) * stride + 4) + 1))
     state, margin, largest = n_states, np.inf, 0.0
     for start, stop in reversed(parts):
-        costs, rows = block(start, stop) if stop < n_frames else costs, checkpoints[start // stride :]
+        if stop < n_frames:
+            costs = block(start, stop)
+        rows = checkpoints[start // stride :]
         closest, peak = trace_strips(*costs, skips, stride, rows, strip, state, states[start:stop])
         state, margin, largest = states[start], min(margin, closest), max(largest, peak)
     is_close = margin < _ROUNDING * n_frames * largest
-    counts = (count_faint(*block(start, stop), states[start:stop], _FAINT * largest) for start, stop in parts)
+    counts = (count_faint(*block(a, b), states[a:b], _FAINT * largest) for a, b in reversed(parts))
     return states, is_close and any(counts)
 
 

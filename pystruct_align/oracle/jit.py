@@ -13,7 +13,8 @@ from .kernel_cache import KernelCache
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, release the GIL, and keep the machine code on disk where possible."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options["no_cfunc_wrapper"] = True  # No kernel is called from C, and the wrapper takes time to compile.
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", **options)
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     # Raised if neither the package folder nor the user's cache is writable: compile in every process.

@@ -29,8 +29,8 @@ def sweep(
     """
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices let the loops vectorise.
     start, count = np.uint64(first), np.uint64(width)
-    for s in range(PAD + width):
-        rows[0, s] = before[first + s] if first + s < len(before) else np.inf
+    for i in range(PAD + width):
+        rows[0, i] = before[first + i] if first + i < len(before) else np.inf
     new, n_kept = np.uint64(0), 0
     for t in range(len(cost)):
         is_kept = t + 1 == (n_kept + 1) * stride or t + 1 == len(cost)
@@ -70,6 +70,30 @@ def _enter(before: float, gap: float, item: float) -> tuple[float, float]:
     """The best totals with which to be in a gap and in the item after it, given the item before."""
     entry = before if before < gap else gap
     return entry, entry if entry < item else item
+
+
+@kernel
+def leap(cost: np.ndarray, rows: np.ndarray, stride: int) -> None:
+    """As :func:`sweep` from ``rows[0]``, without skips and for whole strides, which four must divide.
+
+    It takes four frames at a time, which draws a table that is too large for the cache faster from memory.
+    """
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    for block in range(len(cost) // stride):
+        for s in range(np.uint64(rows.shape[1])):
+            rows[block + 1, s] = rows[block, s]
+        row = rows[block + 1]
+        for quarter in range(stride // 4):
+            t = np.uint64(block * stride + 4 * quarter)
+            a, b, c, d = row[PAD - 1], np.inf, np.inf, np.inf  # The previous state's, before each frame.
+            row[PAD - 1] = np.inf
+            for s in range(np.uint64(cost.shape[1])):
+                total = row[s + two]
+                a, total = total, cost[t, s] + (a if a < total else total)
+                b, total = total, cost[t + one, s] + (b if b < total else total)
+                c, total = total, cost[t + two, s] + (c if c < total else total)
+                d, total = total, cost[t + three, s] + (d if d < total else total)
+                row[s + two] = total
 
 
 @kernel

@@ -11,7 +11,7 @@ from pystruct_align.oracle import Chain, best_gain, best_states, cheapest_states
 def either_way(request, monkeypatch):
     if request.param == "checkpoints":
         monkeypatch.setattr(frames, "_SMALL_CELLS", {False: 0, True: 0})
-        monkeypatch.setattr(frames, "_MIN_STRIDE", 3)
+        monkeypatch.setattr(frames, "_MIN_STRIDE", 4)
         monkeypatch.setattr(frames, "_BLOCK_CELLS", 500)
 
 
