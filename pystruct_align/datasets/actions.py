@@ -46,7 +46,7 @@ class Video:
 
 
 class Split(NamedTuple):
-    """The videos to train on, and those to test on."""
+    """The lists of videos to ``train`` on and to ``test`` on."""
 
     train: list[Video]
     test: list[Video]
