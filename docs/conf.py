@@ -19,7 +19,7 @@ html_theme = "furo"
 autodoc_default_options = {
     "members": True,
     "member-order": "bysource",
-    "exclude-members": "set_fit_request, set_transform_request",  # scikit-learn generates these.
+    "exclude-members": "set_fit_request, set_predict_request, set_transform_request",  # From scikit-learn.
 }
 autodoc_typehints = "none"  # The docstrings give types with their shapes.
 napoleon_use_ivar = True

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,10 @@ class Mixture:
     paths: np.ndarray  # (n_paths, n_states + 1) edges.
     weights: np.ndarray
 
+    @classmethod
+    def of_one_gap(cls, n_frames: int) -> "Mixture":
+        return cls(np.array([[0, n_frames]]), np.ones(1))
+
     def table(self) -> np.ndarray:
         """Each frame's share in each state, shape (n_frames, n_states)."""
         n_frames, states = self.paths[0, -1], np.arange(self.paths.shape[1] - 1)
@@ -68,7 +72,7 @@ class Batch:
     dims: np.ndarray  # The rows of the map that these streams use.
     vectors: Any  # Over those, each stream's items and then its gap; dense or CSR.
     sizes: np.ndarray  # (n, 3): frames, items and states.
-    error_weights: np.ndarray  # (n,)
+    frame_weights: np.ndarray  # (n, n_frames), from Problem.frame_weights.
     priors: np.ndarray  # (n, 2, n_states), from Problem.durations.
     windows: np.ndarray  # (n, 4, n_states), from Problem.windows.
     item_products: np.ndarray  # (n, n_items, n_items)
@@ -79,11 +83,13 @@ class Batch:
     def start(cls, streams: list[Stream], problem: Problem) -> "Batch":
         """Put each stream as close to the diagonal as its time stamps allow."""
         sizes = np.array([(s.n_frames, s.n_items, s.chain.n_states) for s in streams])
-        n, (_, n_items, n_states) = len(streams), sizes.max(axis=0)
+        n, (n_frames, n_items, n_states) = len(streams), sizes.max(axis=0)
+        frame_weights = np.zeros((n, n_frames))
         products, priors = np.zeros((n, n_items, n_items)), np.zeros((n, 2, n_states))
         windows, paths = np.zeros((n, 4, n_states), np.int64), np.zeros((n, 1, n_states + 1), np.int32)
         for row, stream in enumerate(streams):
             n_frames, n_items, n_states = sizes[row]
+            frame_weights[row, :n_frames] = problem.frame_weights(stream)
             products[row, :n_items, :n_items] = _item_products(stream, problem)
             priors[row, :, :n_states] = problem.durations(stream)
             windows[row, :, :n_states] = problem.windows(stream)
@@ -91,9 +97,8 @@ class Batch:
             even = least + np.arange(1, n_states + 1) * (n_frames - least[-1]) // n_states
             paths[row, 0, 1 : n_states + 1] = np.minimum(even, windows[row, 1, :n_states])
             paths[row, 0, :n_states] = np.maximum(paths[row, 0, :n_states], windows[row, 0, :n_states])
-        error_weights = np.array([problem.weight(stream) for stream in streams])
-        terms = sizes, error_weights, priors, windows, products
-        return cls(problem, streams, *_stack(streams, problem), *terms, paths, np.ones((n, 1)))
+        terms = sizes, frame_weights, priors, windows, products
+        return cls(problem, streams, *_vectors(streams, problem), *terms, paths, np.ones((n, 1)))
 
     def improved(self, affine: np.ndarray | None, moments: np.ndarray | None) -> tuple["Batch", float, float]:
         """The batch after some Frank-Wolfe steps (none without a map), and the sums of :func:`improve`."""
@@ -102,7 +107,8 @@ class Batch:
         paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
         weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
         with self._arguments(affine, moments) as arguments:
-            gap, value = improve(*arguments, paths, weights, self.item_products, n_steps, self.problem.tie)
+            error = self.frame_weights, self.item_products
+            gap, value = improve(*arguments, paths, weights, *error, n_steps, self.problem.tie)
         used = np.count_nonzero(weights.any(axis=0))
         return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
 
@@ -133,9 +139,11 @@ class Batch:
             templates = np.ascontiguousarray(self.vectors @ affine[self.dims])
             for frames, rows in parts:
                 score_frames(frames, templates[rows], table[rows])
-        terms = self.sizes, self.error_weights, self.priors, self.windows
+        terms = self.sizes, self.priors, self.windows
         yield *terms, problem.band_cost, problem.energy, self.streams[0].chain.skips, table
         if moments is not None:
+            if any(stream.times is not None for stream in self.streams):
+                table[:, :-1] *= self.frame_weights.repeat(self.sizes[:, 1] + 1, axis=0)
             sums = np.zeros((n_rows, moments.shape[1]))
             for frames, rows in parts:
                 sum_frames(frames, table[rows], sums[rows])
@@ -150,12 +158,9 @@ def _item_products(stream: Stream, problem: Problem) -> np.ndarray:
     return products.toarray() if sparse.issparse(products) else products
 
 
-def _stack(streams: list[Stream], problem: Problem) -> tuple[np.ndarray, Any]:
-    scripts = [stream.items for stream in streams]
-    if isinstance(scripts[0], tuple):
-        items = problem.encoder.transform(replace(streams[0], items=tuple(chain(*scripts))))
-    else:
-        items = sparse.vstack([sparse.csr_array(script) for script in scripts])
+def _vectors(streams: list[Stream], problem: Problem) -> tuple[np.ndarray, Any]:
+    """A batch's ``dims`` and ``vectors``."""
+    items = problem.encoder.stack(streams)
     stacked = sparse.block_diag([items, np.ones((len(streams), 1))], format="csr")
     owners = np.arange(len(streams))
     order = np.argsort(np.append(owners.repeat([s.n_items for s in streams]), owners), kind="stable")

@@ -2,22 +2,27 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
-from typing import Any, get_args
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
-from ..streams import ItemEncoder, check_streams
+from ..streams import ItemEncoder, Stream, check_streams
 from .batches import Mixture
-from .problem import BandShape, Settings, Supervision, check_choice, check_number
+from .problem import BandShape, Settings, Supervision
 from .rounding import Rounding, round_shard
-from .solver import MAX_ITER, TOL, Solution, list_mixtures, relax, solve, start_shard
+from .solver import MAX_ITER, TOL, Solution, check_size, list_mixtures, relax, solve, start_shard
+from .state import read, write
+
+_AMOUNT = Interval(Real, 0, 1e50, closed="both")  # Its square must stay finite.
 
 
 class DiscriminativeClustering(BaseEstimator):
@@ -46,7 +51,8 @@ class DiscriminativeClustering(BaseEstimator):
     band_shape : {"band", "parallelogram"}
         A parallelogram has that width in the middle, and tapers to nothing at both ends.
     supervised_weight : float
-        κ. The squared error of a stream with time stamps counts κ² times.
+        κ. The squared error of a timed line counts κ² times, as does that of a gap between known times.
+        The untimed lines of a partly timed stream count once.
     supervision : {"fixed", "within"}
         Whether items start and stop at their time stamps, or anywhere between them.
     rounding : {"scaled", "assignment", "text", "model"}
@@ -73,7 +79,8 @@ class DiscriminativeClustering(BaseEstimator):
     labels_ : list of integer arrays of shape (n_frames,)
         Each frame's item, or -1 for background.
     relaxed_ : list of arrays of shape (n_frames, n_states)
-        The relaxed assignments, built on each access. Gaps, if any, are the even states.
+        The relaxed assignments, built on each access. Gaps, if any, are the even states. A line that is
+        known not to happen has no state.
     coef_ : array of shape (n_features, n_dims)
         W, for the frames as given: they predict ``frames @ coef_ + intercept_``.
     intercept_ : array of shape (n_dims,)
@@ -91,6 +98,23 @@ class DiscriminativeClustering(BaseEstimator):
     >>> DiscriminativeClustering(background="none").fit(X).labels_
     [array([0, 0, 0, 1, 1]), array([0, 0, 1, 1, 1])]
     """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "background": [StrOptions(set(get_args(Background)))],
+        "ridge": [_AMOUNT, None],
+        "duration": [_AMOUNT, None],
+        "duration_std": [Interval(Real, 1e-50, np.inf, closed="both"), None],
+        "band_penalty": [_AMOUNT, None],
+        "band_width": [Interval(Real, 0, np.inf, closed="both"), None],
+        "band_shape": [StrOptions(set(get_args(BandShape)))],
+        "supervised_weight": [_AMOUNT],
+        "supervision": [StrOptions(set(get_args(Supervision)))],
+        "rounding": [StrOptions(set(get_args(Rounding)))],
+        "standardize": ["boolean"],
+        "fit_intercept": ["boolean"],
+        "tol": [Interval(Real, 0, np.inf, closed="both")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
 
     def __init__(
         self,
@@ -139,31 +163,22 @@ class DiscriminativeClustering(BaseEstimator):
         X : list of (frames, items)
             Streams whose ``frames`` is the same array are scripts of one recording.
         Y : list, optional
-            For each stream None, an assignment, or (n_items, 2) start and stop frames with NaN if unknown.
+            For each stream None, an assignment, or (n_items, 2) start and stop frames, with NaN for
+            what is not known and (-1, -1) for a line that is known not to happen.
         """
+        streams, scripted = self._check(X, Y, scan=False)
         settings = Settings.of(self)
-        check_choice("rounding", self.rounding, get_args(Rounding))
-        check_number("tol", self.tol, 0, may_be_inf=True)
-        if not (isinstance(self.max_iter, Integral) and self.max_iter > 0):
-            raise ValueError(f"max_iter must be a positive integer, not {self.max_iter!r}.")
-        streams = check_streams(X, Y, background=self.background, scan=False)
-        encoder = ItemEncoder.fit(streams)
-        with open_shards(streams, self.n_jobs, self.scheduler) as shards:
+        encoder = ItemEncoder.fit(scripted)
+        with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
             solution = solve(
                 shards, encoder, settings, self.tol, self.max_iter, self.verbose, self.rounding == "scaled"
             )
-            relaxed = shards.gather(list_mixtures)
+            relaxed = iter(shards.gather(list_mixtures))
             labels = shards.gather(round_shard, solution, self.rounding)
-        encoder.warn_if_nothing_repeats(streams)
-        self._solution: Solution = solution
-        self._mixtures: list[Mixture] = relaxed
-        self.labels_: list[np.ndarray] = labels
-        self.coef_, self.intercept_ = solution.affine[:-1, :-1].T, solution.affine[:-1, -1]
-        self.history_: dict[str, list[float]] = solution.history
-        self.n_iter_ = len(self.history_["gap"])
-        self.objective_, self.gap_ = self.history_["objective"][-1], self.history_["gap"][-1]
-        self.n_features_in_: int = len(self.coef_)
-        self.classes_ = encoder.labels
+        encoder.warn_if_nothing_repeats(scripted)
+        self._keep(solution)
+        self._mixtures = [next(relaxed) if s.n_items else Mixture.of_one_gap(s.n_frames) for s in streams]
+        self.labels_ = _with_unscripted(streams, labels)
         if not solution.converged:
             warnings.warn(
                 f"Frank-Wolfe stopped after max_iter={self.max_iter} passes with a gap of {self.gap_:.3g}, "
@@ -177,6 +192,8 @@ class DiscriminativeClustering(BaseEstimator):
     def relaxed_(self) -> list[np.ndarray]:
         """The relaxed assignments, each of shape (n_frames, n_states)."""
         check_is_fitted(self)
+        if not hasattr(self, "_mixtures"):
+            raise AttributeError("A saved model does not hold the assignments of its training streams.")
         return [mixture.table() for mixture in self._mixtures]
 
     def in_band(self, n_frames: int, n_items: int) -> np.ndarray:
@@ -188,21 +205,72 @@ class DiscriminativeClustering(BaseEstimator):
         frames = np.arange(n_frames)[:, None]
         return (start <= frames) & (frames < stop)
 
-    def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
-        """Align streams with the fitted map, and return an assignment for each.
+    def predict(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> list[np.ndarray]:
+        """Align streams with the fitted map, and return an assignment for each that keeps to any ``Y``.
 
-        For the roundings in Y and YΨ, their relaxation is first solved with W held fixed.
+        The arguments are those of :meth:`fit`. For the roundings in Y and YΨ, the streams' relaxation is
+        first solved with W held fixed.
         """
         check_is_fitted(self)
-        check_choice("rounding", self.rounding, get_args(Rounding))
-        streams = check_streams(X, background=self.background, n_features=self.n_features_in_)
-        self._solution.problem.encoder.check(streams)
-        with open_shards(streams, self.n_jobs, self.scheduler) as shards:
-            shards.total(start_shard, self._solution.problem)
+        streams, scripted = self._check(X, Y, n_features=self.n_features_in_)
+        if not scripted:
+            return _with_unscripted(streams, [])
+        problem = self._solution.problem
+        problem.encoder.check(scripted)
+        problem = replace(problem, settings=replace(problem.settings, supervision=self.supervision))
+        solution = replace(self._solution, problem=problem)
+        with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
+            shards.total(start_shard, problem)
             if self.rounding in ("assignment", "text"):
-                shards.total(relax, self._solution)
-            return shards.gather(round_shard, self._solution, self.rounding)
+                shards.total(relax, solution)
+            return _with_unscripted(streams, shards.gather(round_shard, solution, self.rounding))
 
     def score(self, X: Sequence[Any], Y: Sequence[Any]) -> float:
         """The Jaccard score of ``predict(X)``."""
         return jaccard_scorer(self, X, Y)
+
+    def get_state(self) -> dict[str, Any]:
+        """The parameters and the fitted map as plain values, for :func:`pystruct_align.io.save_model`."""
+        check_is_fitted(self)
+        return write(self.get_params(), self._solution)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "DiscriminativeClustering":
+        """The inverse of :meth:`get_state`."""
+        parameters, solution = read(state)
+        clustering = cls(**parameters)
+        clustering._validate_params()
+        clustering._keep(solution)
+        return clustering
+
+    def _check(
+        self, X: Sequence[Any], Y: Sequence[Any] | None, n_features: int | None = None, scan: bool = True
+    ) -> tuple[list[Stream], list[Stream]]:
+        """All streams, and those with a line that may happen."""
+        self._validate_params()
+        streams = check_streams(
+            X, Y, background=self.background, n_features=n_features, scan=scan, may_lack_lines=True
+        )
+        for stream in streams:
+            check_size(stream)
+        scripted = [stream for stream in streams if stream.n_items]
+        if not scripted and n_features is None:  # They are to be fitted.
+            raise ValueError("Y marks every line as missing, so there is nothing to learn from.")
+        return streams, scripted
+
+    def _keep(self, solution: Solution) -> None:
+        self._solution = solution
+        self.coef_ = solution.affine[:-1, :-1].T
+        self.intercept_ = solution.affine[:-1, -1]
+        self.history_ = solution.history
+        self.n_iter_ = len(self.history_["gap"])
+        self.objective_ = self.history_["objective"][-1]
+        self.gap_ = self.history_["gap"][-1]
+        self.n_features_in_ = len(self.coef_)
+        self.classes_ = solution.problem.encoder.labels
+
+
+def _with_unscripted(streams: Sequence[Stream], assignments: list[np.ndarray]) -> list[np.ndarray]:
+    """Add all background for each stream of which no line happens."""
+    found = iter(assignments)
+    return [next(found) if stream.n_items else np.full(stream.n_frames, -1) for stream in streams]

@@ -2,7 +2,7 @@
 
 Both kernels get the arrays that ``Batch`` describes, and a ``table`` with a column per frame and, for each
 stream, a row per item and one for its gaps. The table brings the products of these with the frames'
-predictions, and takes back the weighted assignments.
+predictions, and takes back the assignments.
 """
 
 import numpy as np
@@ -30,8 +30,8 @@ def _row(s: int, n_items: int, n_states: int) -> int:
 
 
 @kernel
-def _assign(paths: np.ndarray, weights: np.ndarray, n_states: int, factor: float, rows: np.ndarray) -> None:
-    """Write a mixture of paths, times ``factor``, to a stream's rows."""
+def _assign(paths: np.ndarray, weights: np.ndarray, n_states: int, rows: np.ndarray) -> None:
+    """Write a mixture of paths to a stream's rows."""
     for j in range(len(rows)):
         for t in range(rows.shape[1]):
             rows[j, t] = 0.0
@@ -39,18 +39,17 @@ def _assign(paths: np.ndarray, weights: np.ndarray, n_states: int, factor: float
         if weights[p] > 0:
             for s in range(n_states):
                 row = rows[_row(s, len(rows) - 1, n_states)]
-                row[paths[p, s]] += factor * weights[p]
-                row[paths[p, s + 1]] -= factor * weights[p]
+                row[paths[p, s]] += weights[p]
+                row[paths[p, s + 1]] -= weights[p]
     for t in range(1, rows.shape[1]):
         for j in range(len(rows)):
             share = rows[j, t] + rows[j, t - 1]
-            rows[j, t] = share if abs(share) > 1e-14 * factor else 0.0  # Zeros save work later.
+            rows[j, t] = share if abs(share) > 1e-14 else 0.0  # Zeros save work later.
 
 
 @kernel
 def improve(
     sizes: np.ndarray,
-    error_weights: np.ndarray,
     priors: np.ndarray,
     windows: np.ndarray,
     band_cost: float,
@@ -59,6 +58,7 @@ def improve(
     table: np.ndarray,
     paths: np.ndarray,
     weights: np.ndarray,
+    frame_weights: np.ndarray,
     item_products: np.ndarray,
     n_steps: int,
     tie: float,
@@ -68,7 +68,7 @@ def improve(
     for n in range(len(sizes)):
         n_frames, n_items, n_states = sizes[n, 0], sizes[n, 1], sizes[n, 2]
         weight, prior, window, rows = (
-            error_weights[n],
+            frame_weights[n],
             priors[n],
             windows[n],
             table[first : first + n_items + 1],
@@ -79,16 +79,16 @@ def improve(
             offset, stride = (0, 1) if n_states == n_items else (1, 2)
             for j in range(n_items):
                 for k in range(n_items):
-                    similarity[offset + stride * j, offset + stride * k] = weight * item_products[n, j, k]
+                    similarity[offset + stride * j, offset + stride * k] = item_products[n, j, k]
             for t in range(n_frames):
                 for s in range(n_states):
                     gradient[t, s] = _prior_cost(window, band_cost, tie, t, s)
                 for j in range(n_items):
-                    gradient[t, np.uint64(offset + stride * j)] -= weight * rows[j, t]
-            gap += descend(gradient, similarity, prior, skips, tie, n_steps, paths[n], weights[n])
+                    gradient[t, np.uint64(offset + stride * j)] -= weight[t] * rows[j, t]
+            gap += descend(gradient, similarity, weight, prior, skips, tie, n_steps, paths[n], weights[n])
             gap += tie * n_frames * n_states  # The most that settling ties can hide.
 
-        _assign(paths[n], weights[n], n_states, weight, rows)
+        _assign(paths[n], weights[n], n_states, rows)
         for s in range(n_states):
             start, stop, length = n_frames, 0, 0.0
             for p in range(weights.shape[1]):
@@ -100,19 +100,18 @@ def improve(
                     start, stop = min(start, left), max(stop, right)
             value += prior[1, s] * (length - prior[0, s]) ** 2 / 2
             j = _row(s, n_items, n_states)
-            for k in range(j + 1 if j < n_items and weight else 0):
+            for k in range(j + 1 if j < n_items else 0):
                 if item_products[n, j, k] != 0:
                     overlap = 0.0
                     for t in range(np.uint64(start), np.uint64(stop)):
-                        overlap += rows[j, t] * rows[k, t]
-                    value += item_products[n, j, k] * overlap / weight * (0.5 if j == k else 1.0)
+                        overlap += weight[t] * rows[j, t] * rows[k, t]
+                    value += item_products[n, j, k] * overlap * (0.5 if j == k else 1.0)
     return gap, value
 
 
 @kernel
 def decode(
     sizes: np.ndarray,
-    error_weights: np.ndarray,
     priors: np.ndarray,
     windows: np.ndarray,
     band_cost: float,
@@ -153,4 +152,4 @@ def decode(
         fill_best_edges(cost[:size], allowed, limits, prior, edges)
         for s in range(n_states + 1):
             paths[n, 0, s] = edges[s]
-        _assign(paths[n], np.full(1, 1.0), n_states, error_weights[n], rows)
+        _assign(paths[n], np.full(1, 1.0), n_states, rows)

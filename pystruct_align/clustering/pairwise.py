@@ -4,8 +4,9 @@ A relaxed assignment is a mixture of paths, each written as its edges. The produ
 the Hessian depends on their edges alone, so weight moves between known paths at a small part of the
 cost of the oracle, which only has to find new ones.
 
-In a stream's kernels, ``similarity`` is (n_states, n_states), the weighted products of the states' vectors,
-and ``prior`` is (2, n_states), their target lengths and stiffnesses.
+In a stream's kernels, ``similarity`` is (n_states, n_states), the products of the states' vectors, and
+``prior`` is (2, n_states), their target lengths and stiffnesses. ``mass[t]`` is the weight in the error of
+the frames before ``t``.
 """
 
 import numpy as np
@@ -16,11 +17,12 @@ _ENOUGH = 0.03  # Once its gap has shrunk to this share, a stream waits for the 
 
 
 @kernel
-def _square(edges: np.ndarray, similarity: np.ndarray, prior: np.ndarray) -> float:
+def _square(edges: np.ndarray, similarity: np.ndarray, mass: np.ndarray, prior: np.ndarray) -> float:
     total = 0.0
     for s in range(len(similarity)):
         length = edges[s + 1] - edges[s]
-        total += length * similarity[s, s] + prior[1, s] * (length - prior[0, s]) ** 2
+        total += (mass[edges[s + 1]] - mass[edges[s]]) * similarity[s, s]
+        total += prior[1, s] * (length - prior[0, s]) ** 2
     return total
 
 
@@ -43,6 +45,7 @@ def _add_paths(
     applied: np.ndarray,
     similarity: np.ndarray,
     similar: np.ndarray,
+    frame_weights: np.ndarray,
     prior: np.ndarray,
 ) -> None:
     """Update the gradient from the ``applied`` weights of the paths to the present ones.
@@ -50,7 +53,7 @@ def _add_paths(
     What is added to a frame's row differs from the last frame's only where a path enters or leaves an item.
     """
     n_frames, n_states = gradient.shape
-    added, n_events = np.zeros(n_states), np.uint64(0)
+    pull, added, n_events = np.zeros(n_states), np.zeros(n_states), np.uint64(0)
     # Those events, in a linked list for each frame. Event 0 ends a list.
     first, size = np.zeros(n_frames + 1, np.uint32), 2 * len(weights) * n_states + 1
     links, amounts = np.empty((size, 2), np.uint32), np.empty(size)
@@ -58,7 +61,7 @@ def _add_paths(
         change, applied[p] = weights[p] - applied[p], weights[p]
         for s in range(np.uint64(n_states if change else 0)):
             start, stop = np.uint32(paths[p, s]), np.uint32(paths[p, s + np.uint64(1)])
-            added[s] += change * prior[1, s] * (stop - start - prior[0, s])
+            pull[s] += change * prior[1, s] * (stop - start - prior[0, s])
             if similar[s, 0]:
                 for edge, amount in ((start, change), (stop, -change)):
                     n_events += np.uint64(1)
@@ -77,8 +80,9 @@ def _add_paths(
             amount, pending[state] = pending[state], 0.0
             for k in range(np.uint64(1), similar[state, 0] + np.uint64(1)):
                 added[similar[state, k]] += amount * similarity[state, similar[state, k]]
+        weight = frame_weights[t]
         for s in range(np.uint64(n_states)):
-            gradient[t, s] += added[s]
+            gradient[t, s] += pull[s] + weight * added[s]
 
 
 @kernel
@@ -94,6 +98,7 @@ def _along(table: np.ndarray, edges: np.ndarray) -> float:
 def _fill_row(
     paths: np.ndarray,
     similarity: np.ndarray,
+    mass: np.ndarray,
     prior: np.ndarray,
     p: int,
     count: int,
@@ -106,7 +111,7 @@ def _fill_row(
         known[p] += 1
     if known[p] == count:
         return
-    # If p is in state i at frame t, its similarity to s sums to base[i, s] + t similarity[i, s] by then.
+    # If p is in state i at frame t, its similarity to s has summed to base[i, s] + mass[t] similarity[i, s].
     n_states, one = len(similarity), np.uint64(1)
     base, pull = np.zeros(similarity.shape), np.zeros(n_states)
     state_at, offset = np.empty(paths[p, n_states] + 1, np.uint32), 0.0
@@ -116,8 +121,9 @@ def _fill_row(
         pull[i] = prior[1, i] * (paths[p, i + 1] - paths[p, i] - prior[0, i])
         offset -= pull[i] * prior[0, i]
     for i in range(one, np.uint64(n_states)):
+        passed = mass[paths[p, i]]
         for s in range(np.uint64(n_states)):
-            base[i, s] = base[i - one, s] + paths[p, i] * (similarity[i - one, s] - similarity[i, s])
+            base[i, s] = base[i - one, s] + passed * (similarity[i - one, s] - similarity[i, s])
     for q in range(known[p], count):
         if known[q] > p:
             products[p, q] = products[q, p]
@@ -128,7 +134,8 @@ def _fill_row(
             term = pull[s] * (stop - start)
             if similarity[s, s]:
                 i, j = state_at[np.uint32(start)], state_at[np.uint32(stop)]
-                term += base[j, s] - base[i, s] + stop * similarity[j, s] - start * similarity[i, s]
+                term += base[j, s] + mass[np.uint32(stop)] * similarity[j, s]
+                term -= base[i, s] + mass[np.uint32(start)] * similarity[i, s]
             total += term
         products[p, q] = total
     known[p] = count
@@ -138,6 +145,7 @@ def _fill_row(
 def _reweight(
     paths: np.ndarray,
     similarity: np.ndarray,
+    mass: np.ndarray,
     prior: np.ndarray,
     noise: float,
     count: int,
@@ -159,7 +167,7 @@ def _reweight(
             if slopes[p] < slopes[best] - noise:
                 best = np.int64(p)
         if known[best] < count:
-            _fill_row(paths, similarity, prior, best, count, products, known)
+            _fill_row(paths, similarity, mass, prior, best, count, products, known)
         source, gain = np.int64(-1), 0.0
         for p in range(count):
             descent, curvature = slopes[p] - slopes[best], squares[best] - 2 * products[best, p] + squares[p]
@@ -168,7 +176,7 @@ def _reweight(
         if source < 0:
             return
         if known[source] < count:
-            _fill_row(paths, similarity, prior, source, count, products, known)
+            _fill_row(paths, similarity, mass, prior, source, count, products, known)
         descent, curvature = (
             slopes[source] - slopes[best],
             squares[best] - 2 * products[best, source] + squares[source],
@@ -184,6 +192,7 @@ def _reweight(
 def descend(
     gradient: np.ndarray,
     similarity: np.ndarray,
+    frame_weights: np.ndarray,
     prior: np.ndarray,
     skips: bool,
     tie: float,
@@ -201,10 +210,13 @@ def descend(
     products, known = np.empty((len(weights) + 1, len(weights))), np.full(len(weights), 0)
     count, gap, noise = np.int64(0), 0.0, tie * n_frames
     similar = _similar_states(similarity)
+    mass = np.zeros(n_frames + 1)
+    for t in range(n_frames):
+        mass[t + 1] = mass[t] + frame_weights[t]
     while weights[count] > 0:
         count += 1
     for step in range(n_steps):
-        _add_paths(gradient, paths, weights, applied, similarity, similar, prior)
+        _add_paths(gradient, paths, weights, applied, similarity, similar, frame_weights, prior)
         cheapest_states(gradient, skips, rows, states)
         t = 0
         for s in range(n_states + 1):
@@ -213,7 +225,7 @@ def descend(
             paths[count, s] = t
         for p in range(count if step else 0, count + 1):
             slopes[p] = _along(gradient, paths[p])
-            products[-1, p] = _square(paths[p], similarity, prior)
+            products[-1, p] = _square(paths[p], similarity, mass, prior)
         lowest, excess = np.inf, 0.0
         for p in range(count):
             lowest = min(lowest, slopes[p])
@@ -223,7 +235,7 @@ def descend(
         if excess <= max(noise, _ENOUGH * gap):
             break
         count += slopes[count] < lowest - noise
-        _reweight(paths, similarity, prior, noise, count, weights, slopes, products, known)
+        _reweight(paths, similarity, mass, prior, noise, count, weights, slopes, products, known)
 
     kept = 0
     for p in range(count):

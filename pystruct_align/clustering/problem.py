@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
 from ..oracle import kernel
-from ..streams import ItemEncoder, Stream, edge_bounds, naming
+from ..streams import ItemEncoder, Stream, edge_bounds, naming, timed_shares
 
 BandShape = Literal["band", "parallelogram"]
 Supervision = Literal["fixed", "within"]
@@ -40,32 +39,6 @@ class Settings:
     def of(cls, estimator: Any) -> "Settings":
         return cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)})
 
-    def __post_init__(self) -> None:
-        for name in ("ridge", "duration", "band_penalty", "band_width", "duration_std", "supervised_weight"):
-            if (value := getattr(self, name)) is not None or name == "supervised_weight":
-                check_number(
-                    name,
-                    value,
-                    1e-50 if name == "duration_std" else 0,
-                    name in ("band_width", "duration_std"),
-                )
-        check_choice("band_shape", self.band_shape, get_args(BandShape))
-        check_choice("supervision", self.supervision, get_args(Supervision))
-        check_choice("standardize", self.standardize, (True, False))
-        check_choice("fit_intercept", self.fit_intercept, (True, False))
-
-
-def check_number(name: str, value: Any, least: float, may_be_inf: bool = False) -> None:
-    if not (isinstance(value, Real) and least <= float(value) <= (np.inf if may_be_inf else 1e50)):
-        raise ValueError(
-            f"{name} must be a number from {least:g} to {'inf' if may_be_inf else '1e50'}, not {value!r}."
-        )
-
-
-def check_choice(name: str, value: Any, choices: tuple) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -80,8 +53,12 @@ class Problem:
     energy: float  # The mean squared norm of an item.
     tie: float  # The share of that below which the solver takes costs as equal.
 
-    def weight(self, stream: Stream) -> float:
-        return 1.0 if stream.times is None else float(self.settings.supervised_weight) ** 2
+    def frame_weights(self, stream: Stream) -> np.ndarray:
+        """How much each frame's squared error counts: κ² times where it is timed."""
+        if stream.times is None:
+            return np.ones(stream.n_frames)
+        shares = timed_shares(stream.times, stream.n_frames)
+        return 1 - shares + shares * float(self.settings.supervised_weight) ** 2
 
     def durations(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
         """Each state's target and stiffness: it costs ``stiffness * (length - target)² / 2``."""

@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from ..extras import require
 from ..shards import open_shards
-from ..streams import ItemEncoder, Stream, check_streams
+from ..streams import ItemEncoder, Stream
 from .estimator import DiscriminativeClustering
 from .problem import Problem, Settings
 from .ridge import Ridge
@@ -43,7 +43,7 @@ def solve_exactly(
     relaxed : list of arrays of shape (n_frames, n_states)
         A relaxed assignment that attains it.
     """
-    settings, streams = Settings.of(estimator), check_streams(X, Y, background=estimator.background)
+    given, streams = estimator._check(X, Y)
     sizes = [stream.n_frames * stream.chain.n_states for stream in streams]
     if sum(sizes) > _MAX_CELLS:
         raise ValueError(
@@ -51,7 +51,7 @@ def solve_exactly(
             f"{_MAX_CELLS}. Use DiscriminativeClustering with a small tol."
         )
     with open_shards(streams, n_jobs=1) as shards:
-        problem, ridge = pose(shards, ItemEncoder.fit(streams), settings)
+        problem, ridge = pose(shards, ItemEncoder.fit(streams), Settings.of(estimator))
 
     # 2I times the objective is yᵀ error y + |lengths y - targets|² + 2 band·y, for y = basis x + offset.
     error = _error_matrix(streams, problem, ridge)
@@ -68,15 +68,14 @@ def solve_exactly(
             + offset
         )
     objective = ((y @ error @ y + np.sum((lengths @ y - targets) ** 2)) / 2 + band @ y) / problem.n_frames
-    tables = np.split(np.clip(y, 0, 1), np.cumsum(sizes)[:-1])
-    return ExactSolution(
-        float(objective), [t.reshape(s.n_frames, -1) for t, s in zip(tables, streams, strict=True)]
-    )
+    tables = iter(np.split(np.clip(y, 0, 1), np.cumsum(sizes)[:-1]))
+    relaxed = [next(tables).reshape(s.n_frames, -1) if s.n_items else np.ones((s.n_frames, 1)) for s in given]
+    return ExactSolution(float(objective), relaxed)
 
 
 def _error_matrix(streams: list[Stream], problem: Problem, ridge: Ridge) -> np.ndarray:
     """Equation 4 over the cells of all streams: the paper's Q, times the products of the items."""
-    roots = np.concatenate([np.full(stream.n_frames, np.sqrt(problem.weight(stream))) for stream in streams])
+    roots = np.sqrt(np.concatenate([problem.frame_weights(stream) for stream in streams]))
     design = (
         roots[:, None] * (np.concatenate([stream.frames for stream in streams]) - ridge.centre) * ridge.scale
     )

@@ -75,35 +75,41 @@ def _sum_frames(streams: Sequence[Stream], state: Any, problem: Problem, origin:
     """Sums of the frames and of their squares, once per script and then weighted as in the error."""
     sums, mass = np.zeros((2, 2, len(origin))), 0.0
     for scripts in recordings(streams):
-        weight = sum(map(problem.weight, scripts))
-        for _, block in scripts[0].blocks():
-            _add_moments(as_floats(block), origin, len(scripts), weight, sums)
-            mass += weight * len(block)
+        weights = _recording_weights(scripts, problem)
+        mass += weights.sum()
+        for start, block in scripts[0].blocks():
+            _add_moments(as_floats(block), origin, len(scripts), weights[start:], sums)
         # This reads the frames anyway, and any value that is refused shows in its square.
         if not sums[0, 1].max() < 1e199:
             scripts[0].check_finite()
     return state, (sums, mass)
 
 
+def _recording_weights(scripts: Sequence[Stream], problem: Problem) -> np.ndarray:
+    """Each frame's weight in the error, over all scripts of its recording."""
+    return np.sum([problem.frame_weights(stream) for stream in scripts], axis=0)
+
+
 @kernel
-def _add_moments(block: np.ndarray, origin: np.ndarray, count: int, weight: float, sums: np.ndarray) -> None:
-    first, second = np.zeros(len(origin)), np.zeros(len(origin))
+def _add_moments(
+    block: np.ndarray, origin: np.ndarray, count: int, weights: np.ndarray, sums: np.ndarray
+) -> None:
     for t in range(len(block)):
-        for k in range(len(origin)):
-            value = block[t, k] - origin[k]
-            first[k] += value
-            second[k] += value * value
-    for row, factor in enumerate((float(count), weight)):
-        for k in range(len(origin)):
-            sums[row, 0, k] += factor * first[k]
-            sums[row, 1, k] += factor * second[k]
+        for row, factor in enumerate((float(count), weights[t])):
+            first, second = sums[row, 0], sums[row, 1]
+            for k in range(len(origin)):
+                value = block[t, k] - origin[k]
+                first[k] += factor * value
+                second[k] += factor * value * value
 
 
 @kernel
-def _rescale(block: np.ndarray, centre: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
+def _rescale(
+    block: np.ndarray, centre: np.ndarray, scale: np.ndarray, factors: np.ndarray, out: np.ndarray
+) -> None:
     for t in range(len(block)):
         for k in range(len(centre)):
-            out[t, k] = (block[t, k] - centre[k]) * factor[k]
+            out[t, k] = (block[t, k] - centre[k]) * scale[k] * factors[t]
 
 
 def _rows(
@@ -114,14 +120,14 @@ def _rows(
     buffer: np.ndarray = np.empty((n_rows, len(centre)), dtype)
     used = 0
     for scripts in recordings(streams):
-        factor = scale * np.sqrt(sum(map(problem.weight, scripts)) / problem.n_frames)
+        factors = np.sqrt(_recording_weights(scripts, problem) / problem.n_frames)
         frames = scripts[0].frames
         for start in range(0, len(frames), n_rows):
             block = frames[start : start + n_rows]
             if used + len(block) > len(buffer):
                 yield buffer[:used]
                 used = 0
-            _rescale(as_floats(block), centre, factor, buffer[used:])
+            _rescale(as_floats(block), centre, scale, factors[start:], buffer[used:])
             used += len(block)
     yield buffer[:used]
 

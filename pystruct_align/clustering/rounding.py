@@ -24,7 +24,7 @@ def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution,
     else:
         relaxed = [mixture for batch in batches for mixture in batch.mixtures()]
         paths = [_as_published(*pair, solution, rounding) for pair in zip(streams, relaxed, strict=True)]
-    return batches, [stream.chain.assignment(path) for stream, path in zip(streams, paths, strict=True)]
+    return batches, [s.as_given(s.chain.assignment(path)) for s, path in zip(streams, paths, strict=True)]
 
 
 def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding: Rounding) -> np.ndarray:

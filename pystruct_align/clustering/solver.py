@@ -8,7 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..shards import Shards
-from ..streams import ItemEncoder, Stream, StreamError
+from ..streams import ItemEncoder, Stream, check_memory
 from .batches import Batch, recordings, split
 from .kernels import TIE
 from .problem import Problem, Settings, item_energy
@@ -16,7 +16,8 @@ from .ridge import Ridge
 
 TOL = 0.2
 MAX_ITER = 500
-MAX_CELLS = 1 << 27
+MAX_CELLS = 1 << 27  # Frames by states: what a usual machine holds of one stream.
+_BYTES_PER_CELL = 24
 _N_REFITS = 2
 _NEGLIGIBLE = 1e-13  # An objective near zero has no relative precision.
 
@@ -33,7 +34,7 @@ class Solution:
 
 
 def pose(shards: Shards, encoder: ItemEncoder, settings: Settings, tol: float = 0.0) -> tuple[Problem, Ridge]:
-    """Check the streams, derive the defaults and factor the Gram matrix."""
+    """Derive the defaults and factor the Gram matrix."""
     n_frames, n_rows, n_items, energy, origins = shards.total(_survey)
     tie = float(np.clip(1e-5 * tol, 1e-15, TIE))  # Settling ties must not keep the gap above tol.
     problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0, tie)
@@ -82,19 +83,15 @@ def solve(
 
 
 def check_size(stream: Stream) -> None:
-    cells = stream.n_frames * stream.chain.n_states
-    if cells > MAX_CELLS:
-        raise StreamError(
-            stream.index,
-            f"{stream.n_frames} frames by {stream.chain.n_states} states need "
-            f"{24e-9 * cells:.1f} GB of tables, and the limit is {24e-9 * MAX_CELLS:.1f} GB. "
-            "Use Aligner, which takes long recordings, or fewer frames.",
-        )
+    check_memory(
+        stream,
+        _BYTES_PER_CELL * stream.n_frames * stream.chain.n_states,
+        f"a table of {stream.n_frames} frames by {stream.chain.n_states} states",
+        "Use Aligner, which takes long recordings, or fewer frames.",
+    )
 
 
 def _survey(streams: Sequence[Stream], _: Any) -> tuple:
-    for stream in streams:
-        check_size(stream)
     streams[0].check_finite()  # It lends a frame to measure the others from, and Ridge checks those.
     n_frames = sum(stream.n_frames for stream in streams)
     n_rows = sum(scripts[0].n_frames for scripts in recordings(streams))
@@ -104,8 +101,6 @@ def _survey(streams: Sequence[Stream], _: Any) -> tuple:
 
 def start_shard(streams: list[Stream], _: Any, problem: Problem) -> tuple:
     """The step that makes the state which the following ones need."""
-    for stream in streams:
-        check_size(stream)
     return [Batch.start(part, problem) for part in split(streams)], ()
 
 

@@ -1,15 +1,17 @@
 """The one place where input is checked."""
 
 from .checks import Stream, StreamError, check_streams, naming, one_per_recording, with_evidence
-from .items import ItemEncoder, NothingToLearnWarning, UnseenLabelWarning
+from .items import ItemEncoder, NothingToLearnWarning
 from .memory import check_memory, memory_limit
-from .times import check_assignment, check_times, edge_bounds, nudge, to_assignment, to_spans
+from .stored import check_names, check_shapes
+from .times import check_assignment, check_times, edge_bounds, nudge, timed_shares, to_assignment, to_spans
 from .verdicts import (
     MismatchWarning,
     OddRecordingWarning,
     SameOrderWarning,
     StreamWarning,
     UnknownWordsWarning,
+    UnseenLabelWarning,
 )
 
 __all__ = [
@@ -25,6 +27,8 @@ __all__ = [
     "UnseenLabelWarning",
     "check_assignment",
     "check_memory",
+    "check_names",
+    "check_shapes",
     "check_streams",
     "check_times",
     "edge_bounds",
@@ -32,6 +36,7 @@ __all__ = [
     "naming",
     "nudge",
     "one_per_recording",
+    "timed_shares",
     "to_assignment",
     "to_spans",
     "with_evidence",

@@ -41,6 +41,8 @@ def naming(index: int) -> Iterator[None]:
     """Turn any ValueError into a :class:`StreamError` about the stream at this position in ``X``."""
     try:
         yield
+    except StreamError as error:  # From a call that was given this stream alone.
+        raise StreamError(index, error.cause) from None
     except ValueError as error:
         raise StreamError(index, str(error)) from None
 
@@ -84,6 +86,10 @@ class Stream:
     def places(self) -> np.ndarray:
         """Where each item stands in the script as given."""
         return np.arange(self.n_items) if self.present is None else np.flatnonzero(self.present)
+
+    def as_given(self, assignment: np.ndarray) -> np.ndarray:
+        """An assignment to this stream's items, as one to the lines of the script as given."""
+        return assignment if self.present is None else np.append(self.places, -1)[assignment]
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """Runs of frames that are small enough to copy, each after its first frame's index."""
@@ -172,7 +178,7 @@ def _with_times(stream: Stream, y: np.ndarray, may_lack_lines: bool) -> Stream:
         return replace(stream, times=check_times(y, stream.n_frames, stream.n_items))
     if not may_lack_lines:
         raise ValueError(
-            f"item {np.argmin(present)} is marked as not happening, which only Aligner takes. "
+            f"item {np.argmin(present)} is marked as not happening, which this method does not take. "
             "Remove it from the script."
         )
     if not present.any() and stream.chain.background == "none":

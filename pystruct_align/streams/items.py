@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -11,14 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from .checks import Stream, StreamError, describe_items
+from .verdicts import UnseenLabelWarning
 
 
 class NothingToLearnWarning(UserWarning):
     """No label or word occurs twice, or no feature varies, so nothing ties the frames to the scripts."""
-
-
-class UnseenLabelWarning(UserWarning):
-    """A script holds a label that the model was not fitted on."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,24 @@ class ItemEncoder:
         parts = np.ones(seen.sum()), codes[seen], np.concatenate([[0], np.cumsum(seen)])
         return sparse.csr_array(parts, shape=(len(codes), self.n_dims))
 
+    def stack(self, streams: Sequence[Stream]) -> sparse.csr_array:
+        """The items of all streams, one below the other."""
+        if self.labels is None:
+            return sparse.vstack([sparse.csr_array(stream.items) for stream in streams], format="csr")
+        labels = tuple(label for stream in streams for label in stream.items)
+        return self.transform(replace(streams[0], items=labels))
+
+    def get_state(self) -> dict[str, Any]:
+        """The entries of a saved model that say what its items are."""
+        return {"items.labels": self.labels and list(self.labels), "items.n_dims": self.n_dims}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "ItemEncoder":
+        labels, n_dims = state["items.labels"], state["items.n_dims"]
+        if type(n_dims) is not int or (labels is not None and len(set(labels)) != n_dims):
+            raise ValueError("items.n_dims must count the dimensions, or the distinct labels")
+        return cls(labels and tuple(labels), n_dims)
+
     def knows(self, streams: Sequence[Stream]) -> bool:
         """Whether the streams' items are of the fitted kind, and have no unseen label."""
         if self.labels is None:
@@ -67,12 +82,10 @@ class ItemEncoder:
             return
         unseen = {label: s.index for s in streams for label in s.items if label not in self._dimension}
         if unseen:
-            named = ", ".join(f"{label!r} (stream {index})" for label, index in list(unseen.items())[:5])
-            warnings.warn(
-                f"{len(unseen)} label(s) unseen in fit are placed by order and priors alone: {named}.",
-                UnseenLabelWarning,
-                stacklevel=3,
-            )
+            some = list(unseen)[:5]
+            named = ", ".join(repr(label).replace("{", "{{").replace("}", "}}") + " ({})" for label in some)
+            text = f"{len(unseen)} label(s) unseen in training are placed by order and priors alone: {named}."
+            warnings.warn(UnseenLabelWarning(text, [unseen[label] for label in some]), stacklevel=3)
 
     def warn_if_nothing_repeats(self, streams: Sequence[Stream], stacklevel: int = 3) -> None:
         """Warn unless some label, or some dimension of the vectors, is used by two items."""

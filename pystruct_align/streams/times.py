@@ -102,6 +102,21 @@ def check_times(
     return settled
 
 
+def timed_shares(times: np.ndarray, n_frames: int) -> np.ndarray:
+    """How far each frame is timed, from 0 to 1.
+
+    A line counts 1 if its start and stop are known, and a half if one is. The frames between two known
+    times count as the mean of the lines that lie there, or as 1 if that is only a gap.
+    """
+    edges = np.concatenate([[0], times.ravel(), [n_frames]])
+    known = np.flatnonzero(~np.isnan(edges))
+    lines_before = known // 2
+    summed = np.append(0, np.cumsum(np.isfinite(times).mean(axis=1)))
+    n_lines = np.diff(lines_before)
+    shares = np.divide(np.diff(summed[lines_before]), n_lines, out=np.ones(len(n_lines)), where=n_lines > 0)
+    return np.repeat(shares, np.diff(edges[known]).astype(np.int64))
+
+
 def nudge(times: np.ndarray, needed: np.ndarray, spare: int) -> np.ndarray:
     """Whole frames near ``times``, each with room for the ``needed`` frames before it and for the rest."""
     # Less what is needed, valid times are just a sequence within [0, spare] that never decreases.

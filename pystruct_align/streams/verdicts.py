@@ -38,5 +38,9 @@ class OddRecordingWarning(StreamWarning):
     """Some recordings are on another scale than the rest, or have frames far outside the usual range."""
 
 
+class UnseenLabelWarning(StreamWarning):
+    """A script holds a label that the model was not fitted on."""
+
+
 class UnknownWordsWarning(StreamWarning):
     """Some lines have no word that the text features were fitted on."""

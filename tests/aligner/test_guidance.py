@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align import Aligner
 from pystruct_align.features import BagOfWords
 from pystruct_align.metrics import jaccard_score
 from pystruct_align.streams import MismatchWarning, SameOrderWarning, UnknownWordsWarning, to_spans
@@ -81,8 +81,6 @@ def test_a_line_can_be_known_not_to_happen(streams, vectors):
         assert np.mean(first.labels == Y[0] + (Y[0] >= 2)) > 0.9
         assert (second.labels == -1).all()
     assert not {(0, 2), (1, 0)} & set(aligner.suggest(1000))
-    with pytest.raises(ValueError, match=r"Stream 0: item 2 .* only Aligner"):
-        DiscriminativeClustering().fit(X, known)
 
 
 def test_errors_number_the_lines_as_given(fitted):

@@ -13,8 +13,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import estimator_checks
 
 from pystruct_align import DiscriminativeClustering
-from pystruct_align.shards import NpyFile
-from pystruct_align.streams import NothingToLearnWarning, UnseenLabelWarning, check_assignment
+from pystruct_align.shards import NpyFile, runners
+from pystruct_align.streams import (
+    NothingToLearnWarning,
+    UnseenLabelWarning,
+    check_assignment,
+    check_streams,
+    to_spans,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROUNDINGS = ["scaled", "assignment", "text", "model"]
@@ -56,8 +62,10 @@ def test_defaults_ignore_frame_rate_number_of_streams_and_units(make_streams):
     assert objective([(1000 * f, items) for f, items in X], standardize=False) == pytest.approx(raw)
 
 
-def test_threads_give_the_same_bits(make_streams):
+def test_threads_give_the_same_bits(make_streams, monkeypatch):
+    monkeypatch.setattr(runners, "_MAX_SHARD_FRAMES", 400)
     X, _ = make_streams(1, n_streams=40, longest=30, n_features=100)
+    assert len(runners._partition(check_streams(X))) > 6
     one, three = (DiscriminativeClustering(n_jobs=n_jobs).fit(X) for n_jobs in (1, 3))
     assert one.history_ == three.history_
     np.testing.assert_array_equal(one.coef_, three.coef_)
@@ -150,7 +158,7 @@ def test_bad_streams_are_named(stream, y, message):
     ],
 )
 def test_bad_parameters_are_named(name, value):
-    with pytest.raises(ValueError, match=f"{name} must be"):
+    with pytest.raises(ValueError, match=f"'{name}' parameter .* must be"):
         DiscriminativeClustering(**{name: value}).fit([(FRAMES, [0, 0])])
 
 
@@ -168,6 +176,36 @@ def test_unseen_label_is_placed_with_a_warning(make_streams, rounding):
     check_assignment(y, len(X[0][0]), 3)
     with pytest.raises(ValueError, match=r"Stream 0: .*3 features"):
         model.predict([(FRAMES, [0])])
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("items", ["labels", "sparse"])
+def test_a_line_that_does_not_happen_is_as_if_struck_out(make_streams, rounding, items):
+    X, _ = make_streams(3, n_streams=5, n_items=4, longest=8, items=items)
+    frames, script = X[0]
+    times = np.full((5, 2), np.nan)
+    times[1] = -1
+    with_extra = [(frames, script[[0, 3, 1, 2, 3]]), (FRAMES @ np.ones((3, 4)), script), *X[1:]]
+    known = [times, np.full((4, 2), -1)] + [None] * 4
+    model = DiscriminativeClustering(rounding=rounding).fit(with_extra, known)
+    plain = DiscriminativeClustering(rounding=rounding).fit(X)
+    assert model.objective_ == plain.objective_
+    for found, (first, *others) in [
+        (model.labels_, plain.labels_),
+        (model.predict(with_extra, known), plain.predict(X)),
+    ]:
+        np.testing.assert_equal(found, [first + (first > 0), np.full(12, -1), *others])
+    assert [table.shape[1] for table in model.relaxed_[:2]] == [9, 1]
+    with pytest.raises(ValueError, match="every line as missing"):
+        model.fit(with_extra[1:2], known[1:2])
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+def test_predict_keeps_to_known_times(make_streams, rounding):
+    X, _ = make_streams(3, longest=8)
+    model = DiscriminativeClustering(rounding=rounding).fit(X)
+    (y,) = model.predict(X[:1], [[[np.nan, np.nan], [2, 4], [5, np.nan]]])
+    assert to_spans(y, 3).ravel()[2:5].tolist() == [2, 4, 5]
 
 
 def test_second_fit_starts_clean_and_pickles(make_streams):

@@ -35,15 +35,28 @@ def state_vectors(model, items):
     return vectors
 
 
+def timed_share(y, n_frames):
+    """For each frame, the share of known times among the lines that no known time separates from it."""
+    if y is None or np.ndim(y) == 1:
+        return np.full(n_frames, y is not None)
+    shares = []
+    for t in range(n_frames):
+        near = [np.isfinite(y[j]) for j in range(len(y)) if t not in _ruled_out(y, j, n_frames)]
+        shares.append(np.mean(near) if near else 1)
+    return np.array(shares)
+
+
+def _ruled_out(y, line, n_frames):
+    before, after = np.split(y.ravel(), [2 * line + 1])
+    return {*range(int(np.nanmax([0, *before]))), *range(int(np.nanmin([n_frames, *after])), n_frames)}
+
+
 def formula(model, X, Y, relaxed, coef, intercept=0.0):
     total, value = sum(len(frames) for frames, _ in X), model.ridge * np.sum(coef**2) / 2
     for (frames, items), y, table in zip(X, Y or [None] * len(X), relaxed, strict=True):
-        weight = 1 if y is None else model.supervised_weight**2
-        value += (
-            weight
-            * np.sum((table @ state_vectors(model, items) - frames @ coef - intercept) ** 2)
-            / (2 * total)
-        )
+        weights = 1 + (model.supervised_weight**2 - 1) * timed_share(y, len(frames))
+        errors = np.sum((table @ state_vectors(model, items) - frames @ coef - intercept) ** 2, axis=1)
+        value += weights @ errors / (2 * total)
         value += np.sum((table.sum(axis=0) - model.duration) ** 2) / (2 * model.duration_std**2)
         for (i, s), share in np.ndenumerate(table):
             u, v = (i + 0.5) / table.shape[0], (s + 0.5) / table.shape[1]
@@ -108,6 +121,15 @@ def test_reference_equals_the_best_mixture_of_all_paths(all_edges, background):
     assert formula(model, X, None, exact.relaxed, best.x[:4].reshape(2, 2)) == pytest.approx(
         best.fun, rel=1e-5
     )
+
+
+def test_reference_takes_lines_that_do_not_happen(make_streams):
+    X, _ = make_streams(2)
+    Y = [np.full((3, 2), -1), [[np.nan, np.nan], [-1, -1], [np.nan, np.nan]], None]
+    model = DiscriminativeClustering(**PLAIN).fit(X, Y)
+    exact = solve_exactly(model, X, Y)
+    assert model.objective_ == pytest.approx(exact.objective, rel=1e-6)
+    assert [table.shape[1] for table in exact.relaxed] == [1, 5, 7]
 
 
 def test_defaults_bound_the_optimum(make_streams):
