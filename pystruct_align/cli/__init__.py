@@ -20,6 +20,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _FORMAT = click.Choice(
     ["srt", "vtt", "csv", "json", "textgrid", "eaf", "audacity", "chapters", "table"], case_sensitive=False
 )
+_METHOD = click.Choice(["aligner", "clustering", "ordered-model"])
 _BACKGROUND = click.Choice(["optional", "required", "none"])
 
 
@@ -49,61 +50,70 @@ _TIER = _option(
 _RECURSIVE = _option("-r --recursive", bool, "Search subfolders too.", is_flag=True)
 
 
-def _input_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add what ``align`` and ``compare`` share: the fields of ``inputs.Inputs``."""
-    texts = "words, labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
-    options = [
-        click.argument("path", type=_FILE_OR_FOLDER),
-        _option(
-            "--fps",
-            _frame_rate,
-            "Rows a second of .npy files, or logs without times: 25, 30000/1001.",
-            "RATE",
-        ),
-        _option("--script", _FILE, "One script for all recordings."),
-        _option("--times", _FILE_OR_FOLDER, "Known times: a folder with a file a recording, or one table."),
-        _TIER,
-        _RECURSIVE,
-        _option("--text", str, f"Text features: {texts}. By default words, or labels for symbols.", "NAME"),
-        _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
-        _option("--sound", bool, "Add the videos' sound tracks to their features.", is_flag=True),
-        _option("--window", _seconds, "Stretch of a recording that a row of features describes.", "SECONDS"),
-        _option(
-            "--step", _seconds, "Time between rows of features; by default it follows the scripts.", "SECONDS"
-        ),
-        _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
-        _option("--cache", _NEW_FOLDER, "Where features are kept between runs."),
-        _option("--background", _BACKGROUND, "Time between lines is optional by default."),
-        _option("-j --jobs", click.IntRange(1), "Threads; by default, one a core.", "N"),
-        _option("--scheduler", str, "Run on the Dask cluster at this address.", "ADDRESS"),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _options(*options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """One decorator for several."""
+
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
 
 
-def _alignment_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add what ``align`` and ``review`` share."""
-    options = [
-        _option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True),
-        _input_options,
-        _option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS"),
-        _option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS"),
-        _option("--allow-missing", bool, "Report lines that never happen as missing.", is_flag=True),
-        _option("--save-model", _NEW_FILE, "Save what was learned to this file."),
-        _option("--model", _FILE, "Apply a saved model, and learn nothing."),
-        _option("--overwrite", bool, "Replace edited files (never inputs or corrections).", is_flag=True),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_TEXTS = "words, labels, root, root+dobj, vna, word2vec, word2vec:FILE or model:NAME"
+_OUTPUT = _option("-o --output", _NEW_FOLDER, "Folder for the results.", required=True)
+_FORMATS = _option(
+    "--format formats", _FORMAT, "Format of the results; may be repeated.", multiple=True, default=["srt"]
+)
+_SCRIPT = _option("--script", _FILE, "One script for all recordings.")
+# With _SCRIPT, these are the fields that ``inputs.Inputs`` always needs.
+_INPUTS = _options(
+    click.argument("path", type=_FILE_OR_FOLDER),
+    _option(
+        "--fps", _frame_rate, "Rows a second of .npy files, or logs without times: 25, 30000/1001.", "RATE"
+    ),
+    _option("--times", _FILE_OR_FOLDER, "Known times: a folder with a file a recording, or one table."),
+    _TIER,
+    _RECURSIVE,
+    _option("--text", str, f"Text features: {_TEXTS}. By default words, or labels for symbols.", "NAME"),
+    _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
+    _option("--sound", bool, "Add the videos' sound tracks to their features.", is_flag=True),
+    _option("--window", _seconds, "Stretch of a recording that a row of features describes.", "SECONDS"),
+    _option(
+        "--step", _seconds, "Time between rows of features; by default it follows the scripts.", "SECONDS"
+    ),
+    _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
+    _option("--cache", _NEW_FOLDER, "Where features are kept between runs."),
+    _option("--background", _BACKGROUND, "Time between lines is optional by default."),
+    _option("-j --jobs", click.IntRange(1), "Threads; by default, one a core.", "N"),
+    _option("--scheduler", str, "Run on the Dask cluster at this address.", "ADDRESS"),
+)
+_MODELS = _options(
+    _option("--save-model", _NEW_FILE, "Save what was learned to this file."),
+    _option("--model", _FILE, "Apply a saved model, and learn nothing."),
+    _option("--overwrite", bool, "Replace edited files (never inputs or corrections).", is_flag=True),
+)
+_ALIGNMENT = _options(
+    _OUTPUT,
+    _SCRIPT,
+    _INPUTS,
+    _option("--min-duration", _seconds, "Shortest time that a line takes.", "SECONDS"),
+    _option("--max-duration", _seconds, "Longest time that a line takes.", "SECONDS"),
+    _option("--allow-missing", bool, "Report lines that never happen as missing.", is_flag=True),
+    _MODELS,
+)
+
+
+def _check_model_options(options: dict[str, Any], *more: str) -> None:
+    if options["model"]:
+        for name in ("text", "video", "sound", "window", "step", "background", "save_model", *more):
+            if options[name]:
+                raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
 
 
 def _check_alignment_options(options: dict[str, Any]) -> None:
-    if options["model"]:
-        for name in ("text", "video", "sound", "window", "step", "background", "save_model"):
-            if options[name]:
-                raise click.UsageError(f"--{name.replace('_', '-')} is for training. Drop it, or --model.")
+    _check_model_options(options)
     if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
         raise click.UsageError("--min-duration is longer than --max-duration.")
 
@@ -139,10 +149,9 @@ def main() -> None:
 
 
 @main.command()
-@_option(
-    "--format formats", _FORMAT, "Format of the results; may be repeated.", multiple=True, default=["srt"]
-)
-@_alignment_options
+@_FORMATS
+@_ALIGNMENT
+@_option("--method", _METHOD, "By default the aligner, or that of --model. The ordered model needs --times.")
 def align(**options: Any) -> None:
     """Give every line of every script a start and an end.
 
@@ -160,6 +169,7 @@ def align(**options: Any) -> None:
       pystruct-align align study/ -o out/ --recursive --format eaf --format table
       pystruct-align align videos/ -o out/ --script steps.txt --allow-missing
       pystruct-align align videos/ -o out/ --times known/ --save-model kitchen.model
+      pystruct-align align videos/ -o out/ --times known/ --method ordered-model
       pystruct-align align new/ -o out/ --model kitchen.model
     """
     _check_alignment_options(options)
@@ -171,9 +181,10 @@ def align(**options: Any) -> None:
 
 @main.command()
 @_option("--format formats", _FORMAT, "Format of the results; by default, those in OUTPUT.", multiple=True)
-@_alignment_options
+@_ALIGNMENT
 @_option("--port", click.IntRange(0, 65535), "Port on 127.0.0.1; 0 takes a free one.", "N", default=0)
 @_option("--no-browser", bool, "Only print the page's address.", is_flag=True)
+@_option("--method", _METHOD, "Only there to say why it is refused.", hidden=True)
 def review(**options: Any) -> None:
     """Correct a few lines in the browser, and the rest follow.
 
@@ -214,7 +225,8 @@ def score(**options: Any) -> None:
 
 
 @main.command()
-@_input_options
+@_SCRIPT
+@_INPUTS
 @_option("--timed-fraction", click.FloatRange(0, 1, max_open=True), "Share to train on.", default=0.5)
 @_option("--splits", click.IntRange(1), "Number of random splits.", "N", default=5)
 @_option("--method methods", str, "Run only this method; may be repeated.", "NAME", multiple=True)

@@ -1,11 +1,14 @@
 """The ``align`` command."""
 
+from math import isnan
+from pathlib import Path
 from typing import Any
 
 from ..io import DOUBTFUL, clock
 from .advice import how_to_do_better
+from .methods import AlignerMethod
 from .project import Project
-from .results import Result
+from .results import Result, ResultFiles
 from .terminal import count, say, warn
 
 _LISTED = 5
@@ -18,18 +21,23 @@ def run_align(**options: Any) -> None:
         warn(verdict.text)
     for problem in project.write(fit):
         warn(problem)
-    results = project.results(fit)
-    project.files.warn_of_unfit_chapters(results)
-    _summarise(results)
-    say(f"\nResults: {project.files.patterns(project.recordings)}\nReview:  {project.files.page}")
-    if project.save_model:
-        say(f"Model:   {project.save_model}")
-    if not project.corpus.model and (advice := how_to_do_better(project.corpus)):
+    summarise(project.results(fit), project.files, project.save_model, verb="Placed")
+    is_aligner = isinstance(project.method, AlignerMethod)
+    if not project.corpus.model and (advice := how_to_do_better(project.corpus, is_aligner)):
         warn(advice)
-    project.make_playable(verbose=True)
+    project.files.make_playable(project.recordings, verbose=True)
 
 
-def _summarise(results: list[Result]) -> None:
+def summarise(results: list[Result], files: ResultFiles, model: Path | None, verb: str) -> None:
+    """Say how a run went, and where its files are."""
+    files.warn_of_unfit_chapters(results)
+    _list_lines(results, verb)
+    say(f"\nResults: {files.patterns([result.recording for result in results])}\nReview:  {files.page}")
+    if model:
+        say(f"Model:   {model}")
+
+
+def _list_lines(results: list[Result], verb: str) -> None:
     rows = [
         (cue, f"{r.name}{r.source.suffix}, line {n}") for r, cues in results for n, cue in enumerate(cues, 1)
     ]
@@ -37,7 +45,8 @@ def _summarise(results: list[Result]) -> None:
     missing = [row for row in rows if not row[0].timed]
     doubtful = sum(cue.confidence < DOUBTFUL for cue, _ in placed)
     kind = results[0].recording.kind.noun
-    say(f"Placed {count(len(placed), 'line')} in {count(len(results), kind)}; {doubtful:,} doubtful.")
+    doubts = "" if all(isnan(cue.confidence) for cue, _ in rows) else f"; {doubtful:,} doubtful"
+    say(f"{verb} {count(len(placed), 'line')} in {count(len(results), kind)}{doubts}.")
     if unsure := [row for row in placed[:_LISTED] if row[0].confidence < 1]:
         say("\nLeast confident:")
         for cue, where in unsure:

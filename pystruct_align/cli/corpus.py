@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from math import ceil, floor
+from math import ceil, floor, isclose
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,30 @@ from ..io import SavedModel, checksum, wording
 from ..shards import executor
 from ..streams import StreamError, StreamWarning, check_streams
 from .arrays import check_arrays
-from .discovery import find_recordings
+from .discovery import Scripts, find_recordings
 from .features import choose_features
 from .inputs import Inputs
 from .recording import Recording
 from .scripts import are_symbols, check_is_not_per_frame, have_their_like
-from .terminal import Problems, count, note
+from .terminal import Problems, count, note, warn
 
 
 class Corpus:
-    """The recordings of a folder, with the transformers that describe them."""
+    """The recordings of a folder, with the transformers that describe them.
 
-    def __init__(self, inputs: Inputs, problems: Problems, model: SavedModel | None = None) -> None:
+    ``recordings`` have a script. Only where ``scripts`` are not required may there be ``unscripted`` ones.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        problems: Problems,
+        model: SavedModel | None = None,
+        scripts: Scripts = "required",
+    ) -> None:
         """Read and check all that is quick to, and add what is wrong to ``problems``."""
         self.inputs, self.model = inputs, model
-        self.recordings = find_recordings(
+        self._all = find_recordings(
             inputs.path,
             inputs.fps,
             inputs.script,
@@ -39,7 +49,10 @@ class Corpus:
             problems,
             tier=inputs.tier,
             recursive=inputs.recursive,
+            scripts=scripts,
         )
+        self.recordings = [r for r in self._all if r.script or scripts == "required"]
+        self.unscripted = [r for r in self._all if not r.script and scripts != "required"]
         self.scripts = [[wording(line) for line in recording.lines] for recording in self.recordings]
         self.background: Any = model.aligner.background if model else inputs.background or "optional"
         self.text: Any = model.text if model else None
@@ -47,12 +60,12 @@ class Corpus:
         with problems.catch():
             self._choose_text()
         with problems.catch():
-            self.features = choose_features(inputs, self.recordings, model)
+            self.features = choose_features(inputs, self._all, model)
         if inputs.scheduler:
             with problems.catch(), executor(scheduler=inputs.scheduler):
                 pass
-        unfit = set(check_arrays(self.recordings, model.aligner.n_features_in_ if model else None, problems))
-        for recording in self.recordings:
+        unfit = set(check_arrays(self._all, model.aligner.n_features_in_ if model else None, problems))
+        for recording in self._all:
             if recording not in unfit:
                 with problems.catch():
                     self._check(recording)
@@ -60,6 +73,14 @@ class Corpus:
     @property
     def frame_rate(self) -> float:
         return float(1 / self.features.step if self.features else self.inputs.fps or 1)
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines of all scripts, as the text features see them."""
+        return [line for script in self.scripts for line in script]
+
+    def input_files(self) -> list[Path]:
+        return [path for r in self._all for path in (r.source, r.video, r.script, r.times) if path]
 
     def rules(self) -> dict[str, Any]:
         """The aligner's parameters that say what a result may look like, with durations in whole frames."""
@@ -75,14 +96,17 @@ class Corpus:
 
     def streams(self) -> tuple[list[Any], list[Any]]:
         """Compute the features, fitting the transformers unless a model gave them."""
+        trained_rate = self.model and self.model.frame_rate
+        if trained_rate and not isclose(trained_rate, self.frame_rate, rel_tol=0.05):
+            warn(f"the model learned durations at {trained_rate:g} frames a second, not {self.frame_rate:g}.")
         items = self.scripts
-        if self.text:
+        if self.text and items:
             with naming_files(self.recordings):
                 items = (self.text if self.model else self.text.fit(items)).transform(items)
-        originals = _originals(self.recordings)
+        originals = _originals(self._all)
         if self.features:
             self._extract(self.features, list(dict.fromkeys(originals)))
-        for recording, original in zip(self.recordings, originals, strict=True):
+        for recording, original in zip(self._all, originals, strict=True):
             recording.frames, recording.edges = original.frames, original.edges
         X = [(recording.frames, script) for recording, script in zip(self.recordings, items, strict=True)]
         return X, [recording.known_frames() for recording in self.recordings]
@@ -104,7 +128,7 @@ class Corpus:
     def _teaches_little(self, is_read: bool) -> bool:
         """Shared words teach little within one recording, or beside a model that reads."""
         by_words = self.text is not None and len(self.recordings) > 1 and not is_read
-        return have_their_like([line for script in self.scripts for line in script], by_words).mean() < 0.5
+        return have_their_like(self.lines, by_words).mean() < 0.5
 
     def _extract(self, transformer: RecordingTransformer, recordings: list[Recording]) -> None:
         transformer.check_installed()  # Only now, since it may be a long download.
@@ -123,8 +147,7 @@ class Corpus:
             recording.edges = features.edges.round(6)
 
     def _choose_text(self) -> None:
-        lines = [line for script in self.scripts for line in script]
-        if not self.model and self.inputs.text is None and are_symbols(lines):
+        if not self.model and self.inputs.text is None and are_symbols(self.lines):
             note("the lines look like symbols, so each is a label. --text words reads them as words.")
         elif not self.model and self.inputs.text != "labels":
             self.text = text_transformer(self.inputs.text or "words")
@@ -133,10 +156,13 @@ class Corpus:
 
     def _check(self, recording: Recording) -> None:
         """Raise now what the estimators would raise after the long work."""
-        if not (recording.duration and recording.steps) or (recording.kind.features and not self.features):
+        if not recording.duration or (recording.kind.features and not self.features):
             return
         if self.features:
             self.features.check(recording.source)
+        if not recording.steps:
+            return
+        if self.features:
             # An estimate, until the features are there.
             n_rows = max(1, round(recording.duration * self.frame_rate))
             recording.edges = np.linspace(recording.start, recording.end, n_rows + 1)

@@ -3,6 +3,7 @@
 import warnings
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from .scripts import check_is_list
 from .terminal import Problems, note, warn
 from .times import TimesSource, find_times
 
+Scripts = Literal["required", "optional", "ignored"]
+
 _NO_SUCH_RECORDING = "no recording has that name"
 
 
@@ -38,6 +41,7 @@ def find_recordings(
     *,
     tier: str | None = None,
     recursive: bool = False,
+    scripts: Scripts = "required",
 ) -> list[Recording]:
     """Pair the files of a folder, or those of one recording, and add what is wrong to ``problems``."""
     only = None if path.is_dir() else path
@@ -46,7 +50,8 @@ def find_recordings(
     recordings = {name: Recording(folder.name(source.path), *source) for name, source in sources.items()}
     # The neighbours of a single recording are none of this run's business.
     wanted = recordings if only else None
-    texts = folder.by_key(folder.with_suffix({".txt"}), Problems() if script else problems, wanted=wanted)
+    text_files = [] if scripts == "ignored" else folder.with_suffix({".txt"})
+    texts = folder.by_key(text_files, Problems() if script else problems, wanted=wanted)
     for name, recording in recordings.items():
         recording.script = script or texts.get(name)
     known: dict[str, TimesSource] = {}
@@ -66,7 +71,7 @@ def find_recordings(
                 recording.steps = list(shared)
             elif recording.script:
                 recording.steps = _read_script(recording.script, tier, recording.end)
-            elif name not in known:
+            elif name not in known and scripts == "required":
                 raise ValueError(_no_script(recording))
             _check_times(recording, recording.script)
         if name in known:

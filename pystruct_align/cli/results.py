@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from math import isnan
 from pathlib import Path
 from typing import NamedTuple
+
+from tqdm import tqdm
 
 from ..io import FORMATS, Cue, chapter_fault, format_cues, format_page, format_table
 from ..review import Content, History, Playable, Version
@@ -17,6 +20,13 @@ from .times import TABLE
 class Result(NamedTuple):
     recording: Recording
     cues: list[Cue]
+
+    def with_known_marked(self) -> list[Cue]:
+        """The history tells known lines by a confidence of 1, also where the method gives none."""
+        return [
+            cue._replace(confidence=1.0) if isnan(cue.confidence) and (step.timed or step.missing) else cue
+            for cue, step in zip(self.cues, self.recording.steps, strict=True)
+        ]
 
 
 class ResultFiles:
@@ -48,6 +58,17 @@ class ResultFiles:
         playable = Playable(recording.video, self.folder.workspace / "playable")
         return self._playables.setdefault(recording.video, playable)
 
+    def make_playable(self, recordings: Sequence[Recording], verbose: bool = False) -> None:
+        """Make the copies that the page needs of what browsers cannot play."""
+        playables = filter(None, map(self.playable, recordings))
+        wanting = [playable for playable in playables if not playable.path.exists()]
+        is_hidden = None if verbose and wanting else True
+        for playable in tqdm(wanting, "Making playable copies", disable=is_hidden, leave=False):
+            try:
+                playable.make()
+            except (ValueError, OSError) as error:
+                warn(f"the page cannot play {playable.source}. {error}")
+
     def write(self, results: Sequence[Result]) -> list[Path]:
         """Return the files that were left as they are, because the user has edited them meanwhile."""
         files = {}
@@ -67,13 +88,13 @@ class ResultFiles:
         return [path for path in files if path not in written]
 
     def _texts(self, results: Sequence[Result]) -> Iterator[tuple[Path, str, Content]]:
+        marked = {result.recording.name: result.with_known_marked() for result in results}
         for recording, cues in results:
             for format in self.formats:
                 text = format_cues(cues, format, recording.edges[-1], recording.video)
-                yield self._path(recording.name, format), text, {recording.name: cues}
+                yield self._path(recording.name, format), text, {recording.name: marked[recording.name]}
         if self.table:
-            content = {recording.name: cues for recording, cues in results}
-            yield self.table, format_table(content), content
+            yield self.table, format_table({recording.name: cues for recording, cues in results}), marked
 
     def _page(self, results: Sequence[Result]) -> str:
         sections = []

@@ -1,6 +1,7 @@
 """The ``review`` command."""
 
 import webbrowser
+from math import isnan
 from threading import Thread
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..features import probe_log
 from ..io import Cue
 from ..review import Backdrop, Fit, Session, Track, make_server, shades, spectrogram, traces
 from .kinds import LOG, SOUND, VIDEO
+from .methods import AlignerMethod
 from .project import Project
 from .terminal import Problems, say, warn
 
@@ -26,7 +28,7 @@ def run_review(port: int, no_browser: bool, **options: Any) -> None:
         server, address = make_server(session, port)
         if earlier:
             session.refit()
-        Thread(target=project.make_playable, daemon=True).start()
+        Thread(target=project.files.make_playable, args=[project.recordings], daemon=True).start()
         say(f"Review at {address}\nCorrections are saved in {project.corrections.files.folder}. Ctrl-C ends.")
         if not no_browser:
             # Some browsers return only when they are closed.
@@ -44,10 +46,19 @@ class _Reviewed(Project):
         self.names = [recording.name for recording in self.recordings]
         self._fps = float(self.corpus.inputs.fps or 0) or None
 
+    def _check_method(self, problems: Problems) -> None:
+        if not isinstance(self.method, AlignerMethod):
+            problems.add(
+                f"review needs the aligner's confidence and suggestions, which the method {self.method.name} "
+                "lacks. Review without it. align then uses the corrections with any method."
+            )
+
     def earlier_fit(self) -> Fit | None:
         """The last results, if they are for these scripts. The page shows them while the aligner starts."""
         written = self.files.history.latest()
         cues = [written.get(name, []) for name in self.names]
+        if any(isnan(cue.confidence) for own in cues for cue in own):  # another method's
+            return None
         scripts = [[cue.text for cue in own] for own in cues]
         return Fit(cues) if scripts == [recording.lines for recording in self.recordings] else None
 

@@ -26,19 +26,27 @@ def format_page(recordings: Iterable[tuple[Any, ...]], folder: Path) -> str:
         Where the page will lie. It finds the videos by their paths relative to this.
     """
     entries = []
+    has_confidence = False
     for name, video, duration, cues, *rest in recordings:
         url = _url(video, folder) if video else None
         recording = page_recording(url, rest[0] if rest else 0.0, duration, cues)
         entries.append(page_entry(name, cues) | {"recording": recording})
+        has_confidence |= not all(isnan(cue.confidence) for cue in cues)
     # Without a "<", no text can end the script.
     data = json.dumps(entries, ensure_ascii=False).replace("<", r"\u003c")
-    return fill_page(f"new Viewer().start({data});")
+    return fill_page(f"new Viewer().start({data});", has_confidence=has_confidence)
 
 
-def fill_page(script: str, nonce: str = "") -> str:
+def fill_page(script: str, nonce: str = "", has_confidence: bool = True) -> str:
     """The page with its shared code, and then a script that starts it."""
     code = "\n".join([*map(_read, _SCRIPTS), script])
-    return Template(_read("page.html")).substitute(style=_read("page.css"), script=code, nonce=nonce)
+    return Template(_read("page.html")).substitute(
+        style=_read("page.css"),
+        script=code,
+        nonce=nonce,
+        heading="Recordings, worst first" if has_confidence else "Recordings",
+        filter="Only doubtful and missing lines" if has_confidence else "Only missing lines",
+    )
 
 
 def page_entry(name: str, cues: Sequence[Cue], warnings: Sequence[str] = ()) -> dict[str, Any]:

@@ -3,18 +3,23 @@ import json
 import pickle
 import zipfile
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pystruct.learners import FrankWolfeSSVM, LatentSSVM, OneSlackSSVM
 
-from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align import Aligner, DiscriminativeClustering, OrderedAssignmentModel
+from pystruct_align.baselines import Diagonal
 from pystruct_align.datasets import make_digit_strips
 from pystruct_align.features import text_transformer, video_transformer
 from pystruct_align.io import load_model, save_model
+from pystruct_align.streams import to_spans
 
-X, _ = make_digit_strips(8)
+DATA = Path(__file__).parent / "data"
+X, Y = make_digit_strips(8)
 
 
 @pytest.fixture(scope="module")
@@ -110,9 +115,16 @@ def test_the_frame_rate_may_be_a_fraction(saved, tmp_path):
 
 
 def test_another_estimator_is_refused(tmp_path):
-    with pytest.raises(TypeError, match="Cannot save DiscriminativeClustering"):
-        save_model(tmp_path / "model", DiscriminativeClustering())
+    with pytest.raises(TypeError, match="Cannot save Diagonal"):
+        save_model(tmp_path / "model", Diagonal())
     assert not list(tmp_path.iterdir())
+
+
+def test_each_line_is_kept_once(saved, tmp_path):
+    save_model(tmp_path / "model", saved[1], lines=["stir", "chop", "stir"])
+    assert load_model(tmp_path / "model").lines == ("stir", "chop")
+    with pytest.raises(TypeError, match="flat list"):
+        save_model(tmp_path / "model", saved[1], lines=[["stir"], ["chop"]])
 
 
 @pytest.mark.parametrize(
@@ -144,3 +156,87 @@ def test_an_array_of_the_wrong_shape_is_refused(saved, tmp_path):
     rewrite(saved[0], tmp_path / "m", lambda name, data: array.getvalue() if "precision" in name else data)
     with pytest.raises(ValueError, match=r"model0\.emission\.precision must be finite, and of shape"):
         load_model(tmp_path / "m")
+
+
+def fit_clustering(X, Y):
+    return DiscriminativeClustering(rounding="text", duration_std=np.inf, n_jobs=1).fit(X)
+
+
+def fit_learner(X, Y):
+    model = OrderedAssignmentModel("hamming", background="optional")
+    return FrankWolfeSSVM(model, C=0.1, max_iter=2, random_state=0).fit(X, Y)
+
+
+def fit_latent_learner(X, Y):
+    starts = [to_spans(y, y.max() + 1) * [1, np.nan] for y in Y]
+    base = OneSlackSSVM(OrderedAssignmentModel(), C=0.1, max_iter=5)
+    return LatentSSVM(base, latent_iter=2).fit(X, starts)
+
+
+@pytest.mark.parametrize("fit", [fit_clustering, fit_learner, fit_latent_learner])
+@pytest.mark.parametrize("vectors", [False, True])
+def test_the_other_methods_predict_as_before(tmp_path, fit, vectors):
+    streams = X
+    if vectors:
+        frames, scripts = zip(*X, strict=True)
+        streams = list(zip(frames, text_transformer().fit_transform(scripts), strict=True))
+    fitted = fit(streams[:5], Y[:5])
+    save_model(tmp_path / "m", fitted)
+    loaded = load_model(tmp_path / "m").aligner
+    np.testing.assert_equal(loaded.predict(streams), fitted.predict(streams))
+    save_model(tmp_path / "again", loaded)
+    np.testing.assert_equal(load_model(tmp_path / "again").aligner.predict(streams), fitted.predict(streams))
+    if fit is not fit_clustering:
+        np.testing.assert_allclose(
+            loaded.model.learned_map(loaded.w).coef, fitted.model.learned_map(fitted.w).coef, atol=1e-12
+        )
+
+
+def test_an_ordered_model_needs_its_weights(tmp_path):
+    with pytest.raises(TypeError, match="Save the learner"):
+        save_model(tmp_path / "m", OrderedAssignmentModel())
+    for learner in (
+        FrankWolfeSSVM(OrderedAssignmentModel()),
+        LatentSSVM(OneSlackSSVM(OrderedAssignmentModel())),
+    ):
+        with pytest.raises(ValueError, match="not fitted"):
+            save_model(tmp_path / "m", learner)
+
+
+@pytest.mark.parametrize("kind", ["clustering", "ordered"])
+@pytest.mark.parametrize("name", ["scheduler", "n_jobs", "cache", "device"])
+@pytest.mark.parametrize("as_parameter", [True, False])
+def test_no_kind_of_file_sets_more_than_is_saved(tmp_path, kind, name, as_parameter):
+    def edit(member, data):
+        if member != "model.json":
+            return data
+        header = json.loads(data)
+        values = header["parts"]["aligner"]["values"]
+        (values["parameters"] if as_parameter else values)[name] = 1
+        return json.dumps(header)
+
+    with pytest.raises(ValueError, match=f"sets '{name}'"):
+        load_model(rewrite(DATA / f"version-2-{kind}.model", tmp_path / "edited", edit))
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry", "change"),
+    [
+        ("clustering", "refitted", lambda array: array[:, 1:]),
+        ("clustering", "affine", lambda array: array[1:]),
+        ("clustering", "affine", lambda array: array * np.nan),
+        ("ordered", "w", lambda array: array[1:]),
+        ("ordered", "whitening.main", lambda array: array[1:]),
+        ("ordered", "terms.reaches", np.negative),
+        ("ordered", "terms.knots", np.flip),
+    ],
+)
+def test_arrays_that_would_lead_a_kernel_astray_are_refused(tmp_path, kind, entry, change):
+    def edit(member, data):
+        if member != f"aligner/{entry}.npy":
+            return data
+        np.save(changed := io.BytesIO(), change(np.load(io.BytesIO(data))))
+        return changed.getvalue()
+
+    with pytest.raises(ValueError, match=rf"damaged one \({entry}|and {entry}"):
+        load_model(rewrite(DATA / f"version-2-{kind}.model", tmp_path / "edited", edit))

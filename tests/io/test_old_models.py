@@ -4,6 +4,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 
 from pystruct_align.io import load_model, save_model
 
@@ -92,3 +93,17 @@ def test_version_2():
     X, Y = labelled(1)
     assert aligner.score(X, Y) > 0.94  # It scored 0.95.
     assert min(found.confidence.min() for found in aligner.align(X)) > 0.5
+
+
+def test_version_2_of_the_clustering():
+    clustering = load_model(DATA / "version-2-clustering.model").aligner
+    assert (clustering.ridge, clustering.classes_) == (0.5, (7, "chop", "pour", "stir"))
+    assert clustering.score(*labelled(1)) == pytest.approx(0.84944, abs=1e-5)
+
+
+def test_version_2_of_the_ordered_model():
+    model = load_model(DATA / "version-2-ordered.model")
+    assert model.lines == tuple(SENTENCES.values())
+    X, Y = labelled(1)
+    score = model.aligner.score(with_items(X, model.text.transform(sentences(X))), Y)
+    assert score == pytest.approx(0.94205, abs=1e-5)
