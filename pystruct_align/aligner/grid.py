@@ -6,6 +6,7 @@ The edges between streams are pinned, so one call to the oracle serves them all.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from .paths import Paths, Rules, join_edges, with_room
 
 INNER_GAP, FIRST_GAP, LAST_GAP, ITEM = range(4)  # The kinds of state.
 _FEW_ITEMS = 5  # A shorter script gets as many units as one of this length.
-_SMALL_TRACK_BYTES = 1 << 20
+_NOT_WORTH_A_FILE = 1 << 20  # In bytes. Each array on disk holds a file open.
 _SMALL_BYTES = 1 << 24
 
 
@@ -61,12 +62,13 @@ class Reader:
 
     def tracks(self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None) -> Iterator[Track]:
         """Successive scripts of a recording share its projection. Earlier ``layouts`` spare some work."""
+        room = allocate(streams, sum(s.n_frames for s in _first_scripts(streams)), self.frames.width)
         recording = None
         for index, stream in enumerate(streams):
             layout = layouts[index] if layouts else None
             if stream.recording != recording:
                 recording = stream.recording
-                out = allocate([stream], stream.n_frames, self.frames.width, _SMALL_TRACK_BYTES)
+                out, room = np.split(room, [stream.n_frames])
                 projected = self.frames.project(stream, out, layout.correction if layout else None)
                 rates = units.clock_rates(projected.frames, self.config.full_speed)
                 projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
@@ -201,14 +203,16 @@ def known_shares(streams: Sequence[Stream]) -> np.ndarray:
     return np.concatenate(shares).astype(np.float32)
 
 
-def allocate(streams: Sequence[Stream], n_rows: int, width: int, small: int = 0) -> np.ndarray:
-    """An array for rows that stem from these streams. If their frames stay on disk, it goes there too.
-
-    Up to ``small`` bytes it stays in memory anyway, since each array on disk holds a file open.
-    """
-    if 4 * n_rows * width <= small or all(type(stream.source) is np.ndarray for stream in streams):
+def allocate(streams: Sequence[Stream], n_rows: int, width: int) -> np.ndarray:
+    """An array for rows that stem from these streams. If their frames stay on disk, a large one goes too."""
+    if 4 * n_rows * width <= _NOT_WORTH_A_FILE or all(type(s.source) is np.ndarray for s in streams):
         return np.empty((n_rows, width), np.float32)
     return scratch_array((n_rows, width), np.float32)
+
+
+def _first_scripts(streams: Sequence[Stream]) -> list[Stream]:
+    """The first of each run of streams that share a recording."""
+    return [next(run) for _, run in groupby(streams, lambda stream: stream.recording)]
 
 
 def _starts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
