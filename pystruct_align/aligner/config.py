@@ -47,6 +47,10 @@ class Config:
     corpus_rounds: int = 3  # Over all streams, if the sample is not all of them.
     voters: int = 3
 
+    # Transcription.
+    insertion_bonus: float = 2.0  # In nats a span. Tempered evidence alone would find too few.
+    prior_weight: float = 0.15  # What a nat of the priors is worth, in units that are right.
+
     # The judge's weights, one for each of its merits.
     recognition: float = 7.5
     contrast: float = 7.0

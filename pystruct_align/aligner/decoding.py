@@ -13,6 +13,7 @@ from .cues import LineCues, line_cues
 from .durations import LengthPriors
 from .filler import Filler
 from .frontend import FrameSpace
+from .grammar import Grammar
 from .grid import Grid, Reader, Track
 from .items import ItemSpace
 from .model import N_SAMPLES, Belief, Model
@@ -36,6 +37,7 @@ class Ensemble:
     models: tuple[Model, ...]  # The best first.
     votes: np.ndarray  # A model without a vote only bears on the confidence.
     trust: Trust
+    grammar: Grammar | None  # A model of version 1 has none.
 
 
 class Decoded(NamedTuple):

@@ -8,17 +8,26 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from ..metrics import jaccard_scorer
 from ..oracle import Background
-from ..shards import Shards, open_shards
-from ..streams import NothingToLearnWarning, Stream, StreamError, check_streams, with_evidence
-from . import advice
+from ..shards import open_shards
+from ..streams import (
+    MismatchWarning,
+    NothingToLearnWarning,
+    Stream,
+    StreamError,
+    check_streams,
+    with_evidence,
+)
+from . import advice, transcription
 from .config import Config
 from .decoding import Decoded, Ensemble, decode_shard
 from .fitting import Fit
+from .grammar import Grammar
 from .grid import Reader, known_shares
 from .hints import hint_weight
 from .items import Classes
@@ -28,6 +37,7 @@ from .state import read, write
 
 MAX_ITEMS = 20_000
 MAX_BYTES = 8e9  # To align one recording.
+_POSITIVE = Interval(Real, 0, 1e15, closed="neither")
 
 
 class Aligner(BaseEstimator):
@@ -79,6 +89,12 @@ class Aligner(BaseEstimator):
     """
 
     _config: ClassVar[Config] = Config()
+    _parameter_constraints: ClassVar[dict] = {
+        "min_duration": [_POSITIVE, None],
+        "max_duration": [_POSITIVE, None],
+        "ridge": [_POSITIVE],
+        "supervised_weight": [_POSITIVE],
+    }
 
     def __init__(
         self,
@@ -140,16 +156,53 @@ class Aligner(BaseEstimator):
         """An :class:`Alignment` for each stream. The arguments are those of :meth:`fit`."""
         check_is_fitted(self)
         streams, rules = self._check(X, Y, evidence, self.n_features_in_)
-        scripted = _scripted(streams)
-        decoded = []
-        if scripted:
+        if scripted := _scripted(streams):
             self._ensemble.items.encoder.check(scripted)
-            with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
-                decoded = self._decode(shards, scripted, self._ensemble, rules)
-        alignments, verdicts = _report(streams, decoded, self._ensemble, is_new=True)
-        for verdict in verdicts:
-            warnings.warn(verdict, stacklevel=2)
-        return alignments
+        return self._align(streams, rules)
+
+    def transcribe(self, frames: Sequence[Any]) -> list[tuple[Any, Alignment]]:
+        """Label recordings that have no script, with the items that the training scripts have.
+
+        Parameters
+        ----------
+        frames : list of arrays of shape (n_frames, n_features)
+
+        Returns
+        -------
+        list of (script, Alignment)
+            A script is a list of at least one label. For a model of item vectors it is an array
+            (n_items, n_dims), each row of which is the vector of a training line, to within rounding.
+            A span's confidence is the chance that the same label truly has a span there, with a Jaccard
+            score of at least 0.5.
+
+        Examples
+        --------
+        >>> from pystruct_align.datasets import make_digit_strips
+        >>> X, Y = make_digit_strips()
+        >>> [(script, found)] = Aligner().fit(X[1:]).transcribe([X[0][0]])
+        >>> len(script) == len(found.start)
+        True
+        """
+        check_is_fitted(self)
+        ensemble = self._ensemble
+        grammar = ensemble.grammar
+        if grammar is None:
+            raise ValueError("This model is of version 1, which lacks the order of the labels. Fit it again.")
+        streams, rules = self._without_scripts(frames, grammar)
+        with open_shards(streams, self.n_jobs, self.scheduler) as shards:
+            reader = self._reader(streams, ensemble, rules)
+            transcripts = shards.gather(transcription.transcribe_shard, ensemble, reader)
+        scripts = [ensemble.items.script(grammar.vectors[found.classes]) for found in transcripts]
+        streams = [stream.with_script(script) for stream, script in zip(streams, scripts, strict=True)]
+        check_feasible(streams, rules)
+        alignments = self._align(streams, rules, [MismatchWarning])
+        return [
+            (
+                list(script) if isinstance(script, tuple) else script,
+                replace(found, confidence=transcription.confidence(transcript, found.confidence)),
+            )
+            for script, transcript, found in zip(scripts, transcripts, alignments, strict=True)
+        ]
 
     def suggest(self, n: int = 10) -> list[tuple[int, int]]:
         """The ``n`` untimed lines of the last fit whose times would help most, as (stream, item) pairs."""
@@ -182,7 +235,7 @@ class Aligner(BaseEstimator):
                 scripted, rules, self._config, self.ridge, self.supervised_weight, self.n_jobs, bar.update
             )
             ensemble = fit.run(shards, earlier)
-            decoded = self._decode(shards, scripted, ensemble, rules)
+            decoded = shards.gather(decode_shard, ensemble, self._reader(scripted, ensemble, rules))
         ensemble = replace(
             ensemble, trust=ensemble.trust.with_usual_misfit([found.cues for found in decoded])
         )
@@ -209,12 +262,38 @@ class Aligner(BaseEstimator):
         self.labels_ = [alignment.labels for alignment in alignments]
         return self
 
-    def _decode(
-        self, shards: Shards, streams: list[Stream], ensemble: Ensemble, rules: Rules
-    ) -> list[Decoded]:
+    def _align(self, streams: list[Stream], rules: Rules, unsaid: Sequence[type] = ()) -> list[Alignment]:
+        """Verdicts of the ``unsaid`` kinds are not given."""
+        ensemble = self._ensemble
+        scripted = _scripted(streams)
+        decoded = []
+        if scripted:
+            with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
+                decoded = shards.gather(decode_shard, ensemble, self._reader(scripted, ensemble, rules))
+        alignments, verdicts = _report(streams, decoded, ensemble, is_new=True)
+        for verdict in verdicts:
+            if type(verdict) not in unsaid:
+                warnings.warn(verdict, stacklevel=3)
+        return alignments
+
+    def _reader(self, streams: list[Stream], ensemble: Ensemble, rules: Rules) -> Reader:
         weight = hint_weight(streams)
-        reader = Reader(ensemble.frames, ensemble.items, ensemble.units_per_item, self._config, rules, weight)
-        return shards.gather(decode_shard, ensemble, reader)
+        return Reader(ensemble.frames, ensemble.items, ensemble.units_per_item, self._config, rules, weight)
+
+    def _without_scripts(self, frames: Sequence[Any], grammar: Grammar) -> tuple[list[Stream], Rules]:
+        """Streams whose scripts only stand for the number of lines to expect."""
+        if not isinstance(frames, list | tuple) or not frames or any(type(own) is tuple for own in frames):
+            raise ValueError("frames must be a list with an (n_frames, n_features) array for each recording.")
+        items = self._ensemble.items
+        rules = replace(self._rules(), allow_missing=False)
+        X = [(own, [0]) for own in frames]
+        streams = check_streams(X, background=self.background, n_features=self.n_features_in_, scan=False)
+        for place, stream in enumerate(streams):
+            count = rules.nearest_count(stream, grammar.n_items(stream.n_frames))
+            transcription.check_size(stream, count * self._ensemble.units_per_item, grammar)
+            streams[place] = stream.with_script(items.script(np.repeat(grammar.vectors[:1], count, axis=0)))
+        check_feasible(streams, rules)
+        return streams, rules
 
     def _check(
         self,
@@ -223,23 +302,21 @@ class Aligner(BaseEstimator):
         evidence: Sequence[Any] | None,
         n_features: int | None = None,
     ) -> tuple[list[Stream], Rules]:
-        for name in ("min_duration", "max_duration", "ridge", "supervised_weight"):
-            value = getattr(self, name)
-            if not (value is None and name.endswith("duration")) and not (
-                isinstance(value, Real) and 0 < float(value) < 1e15
-            ):
-                raise ValueError(f"{name} must be a positive number, not {value!r}.")
-        if np.ceil(self.min_duration or 1) > (self.max_duration or np.inf):
-            raise ValueError(
-                f"No whole number of frames lies between min_duration={self.min_duration or 1} "
-                f"and max_duration={self.max_duration}."
-            )
-        rules = Rules(bool(self.allow_missing), self.min_duration, self.max_duration)
+        rules = self._rules()
         streams = check_streams(
             X, Y, background=self.background, n_features=n_features, scan=False, may_lack_lines=True
         )
         check_feasible(streams, rules)
         return with_evidence(streams, evidence), rules
+
+    def _rules(self) -> Rules:
+        self._validate_params()
+        if np.ceil(self.min_duration or 1) > (self.max_duration or np.inf):
+            raise ValueError(
+                f"No whole number of frames lies between min_duration={self.min_duration or 1} "
+                f"and max_duration={self.max_duration}."
+            )
+        return Rules(bool(self.allow_missing), self.min_duration, self.max_duration)
 
     def get_state(self) -> dict[str, Any]:
         """The parameters and the fitted model as plain values, for :func:`pystruct_align.io.save_model`."""

@@ -13,6 +13,7 @@ from .config import Config
 from .cues import label_cues
 from .decoding import Ensemble
 from .frontend import FrameSpace
+from .grammar import Grammar
 from .grid import Grid, Reader, known_shares
 from .hints import hint_weight
 from .items import ItemSpace
@@ -80,7 +81,8 @@ class Fit:
         cues = label_cues(self.streams, items, search)
         n_recordings = len(one_per_recording(self.streams))
         trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
-        return Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust)
+        grammar = Grammar.fit(self.streams, items)
+        return Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust, grammar)
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)

@@ -59,6 +59,16 @@ class ItemSpace:
         is_large = design.shape[1] > 32
         return design if is_large and 8 * design.nnz < np.prod(design.shape) else design.toarray()
 
+    def script(self, design: np.ndarray) -> Any:
+        """The reverse of :meth:`design`, for one script: a tuple of labels, or dense vectors."""
+        if self.encoder.labels is not None:
+            return tuple(
+                self.encoder.labels[dimension] for dimension in self.kept[design[:, :-1].argmax(axis=1)]
+            )
+        vectors = np.zeros((len(design), self.encoder.n_dims))
+        vectors[:, self.kept] = self.scale * design[:, :-1]
+        return vectors
+
 
 def _stack(encoder: ItemEncoder, streams: Sequence[Stream]) -> sparse.csr_array:
     if encoder.labels is not None:

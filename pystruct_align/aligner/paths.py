@@ -21,6 +21,14 @@ class Rules:
         """Whether anything but the order of its lines restricts this stream."""
         return stream.times is not None or bool(self.min_duration or self.max_duration)
 
+    def nearest_count(self, stream: Stream, n_items: int) -> int:
+        """The number of items nearest to ``n_items`` that the recording has room for."""
+        gap = stream.chain.background == "required"
+        most = (stream.n_frames - gap) // (np.ceil(self.min_duration or 1) + gap)
+        covers = stream.chain.background == "none" and self.max_duration
+        least = np.ceil(stream.n_frames / np.floor(self.max_duration or 1)) if covers else 1
+        return int(max(min(n_items, most), least))
+
 
 @dataclass(frozen=True)
 class Paths:

@@ -16,6 +16,7 @@ from .durations import Durations
 from .emission import Emission
 from .filler import Filler
 from .frontend import FrameSpace
+from .grammar import Grammar
 from .items import ItemSpace
 from .levels import Levels
 from .model import Model
@@ -55,6 +56,7 @@ _DURATIONS = {
     "learns_gaps": (),
 }
 _FILLER = {"means": ("prototypes", "width"), "shares": ("prototypes",), "prices": (2,)}
+_GRAMMAR = {"vectors": ("classes", "dims"), "transitions": ("words", "words"), "intercept": (), "slope": ()}
 _LABEL_CUES = dict.fromkeys(("consensus", "mark", "information", "variety", "anchored"), ("dims",))
 
 
@@ -80,6 +82,8 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
     put("frames", ensemble.frames, _FRAMES)
     if ensemble.frames.levels is not None:
         put("levels", ensemble.frames.levels, _LEVELS)
+    if ensemble.grammar is not None:
+        put("grammar", ensemble.grammar, _GRAMMAR)
     put("trust.labels", ensemble.trust.labels, _LABEL_CUES)
     for index, model in enumerate(ensemble.models):
         put(f"model{index}.emission", model.emission, _EMISSION)
@@ -127,7 +131,11 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
         state["trust.usual_misfit"],
         state["trust.coefficients"],
     )
-    ensemble = Ensemble(frames, items, state["units_per_item"], tuple(models), state["votes"], trust)
+    grammar = None
+    if "grammar.vectors" in state:
+        sizes["words"] = len(state["grammar.vectors"]) + 1
+        grammar = Grammar(**get("grammar", _GRAMMAR))
+    ensemble = Ensemble(frames, items, state["units_per_item"], tuple(models), state["votes"], trust, grammar)
     return state["parameters"], ensemble
 
 

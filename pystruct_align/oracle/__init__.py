@@ -1,19 +1,23 @@
 """Dynamic programmes on plain arrays."""
 
 from .chain import Background, Chain, earliest_path, latest_path
+from .ergodic import Lattice, best_labelling, label_chances
 from .frames import best_gain, best_path, best_states
 from .jit import as_floats, kernel, vector_kernel
-from .posterior import N_PARTS, cell_offsets, forward_backward
+from .posterior import N_PARTS, NEVER, cell_offsets, forward_backward, log_normal_lengths
 from .segments import fill_best_edges
 from .spans import best_spans
 from .sweeps import cheapest_states, new_rows
 
 __all__ = [
+    "NEVER",
     "N_PARTS",
     "Background",
     "Chain",
+    "Lattice",
     "as_floats",
     "best_gain",
+    "best_labelling",
     "best_path",
     "best_spans",
     "best_states",
@@ -23,7 +27,9 @@ __all__ = [
     "fill_best_edges",
     "forward_backward",
     "kernel",
+    "label_chances",
     "latest_path",
+    "log_normal_lengths",
     "new_rows",
     "vector_kernel",
 ]

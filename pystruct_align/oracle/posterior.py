@@ -54,6 +54,17 @@ def _log_prior(log_length: float, centre: float, sharpness: float, log_scale: fl
 
 
 @vector_kernel
+def log_normal_lengths(longest: int, centres: np.ndarray, spread: float) -> np.ndarray:
+    """The prior's log-weights of the lengths from 1 to ``longest``, for each centre: (longest, n_centres)."""
+    weights = np.empty((longest, len(centres)))
+    log_scale = -np.log(spread * np.sqrt(2 * np.pi))
+    for d in range(1, longest + 1):
+        for k, centre in enumerate(centres):
+            weights[d - 1, k] = _log_prior(np.log(d), centre, 1 / spread, log_scale)
+    return weights
+
+
+@vector_kernel
 def _forward(
     score: np.ndarray,
     bonus: np.ndarray,

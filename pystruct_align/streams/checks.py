@@ -91,6 +91,11 @@ class Stream:
         """An assignment to this stream's items, as one to the lines of the script as given."""
         return assignment if self.present is None else np.append(self.places, -1)[assignment]
 
+    def with_script(self, items: Any) -> "Stream":
+        """The recording with other items, a tuple of labels or dense vectors, and with nothing known."""
+        chain = replace(self.chain, n_items=len(items))
+        return Stream(self.index, self.recording, self.source, items, chain, None)
+
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """Runs of frames that are small enough to copy, each after its first frame's index."""
         frames, step = self.frames, max(1, _BLOCK_VALUES // self.n_features)

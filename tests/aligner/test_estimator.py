@@ -159,10 +159,10 @@ def test_pickle_and_clone(fitted):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"ridge": 0}, "ridge must be a positive"),
-        ({"ridge": np.inf}, "ridge must be a positive"),
-        ({"supervised_weight": None}, "supervised_weight must be"),
-        ({"min_duration": np.nan}, "min_duration must be"),
+        ({"ridge": 0}, "'ridge' parameter"),
+        ({"ridge": np.inf}, "'ridge' parameter"),
+        ({"supervised_weight": None}, "'supervised_weight' parameter"),
+        ({"min_duration": np.nan}, "'min_duration' parameter"),
         ({"min_duration": 5, "max_duration": 4}, "No whole number"),
         ({"min_duration": 500}, "Stream 0: .*limits on durations"),
         ({"background": "never"}, "background must be"),
