@@ -144,6 +144,7 @@ def main() -> None:
       pystruct-align demo
       pystruct-align align videos/ -o out/
       pystruct-align review videos/ -o out/
+      pystruct-align transcribe new/ -o out/ --model kitchen.model
       pystruct-align score out/ truth/
     """
 
@@ -200,6 +201,29 @@ def review(**options: Any) -> None:
         from .review import run_review
 
         run_review(**options)
+
+
+@main.command()
+@_FORMATS
+@_OUTPUT
+@_INPUTS
+@_MODELS
+def transcribe(**options: Any) -> None:
+    """Say what happens, and when, in recordings that have no script.
+
+    With --model, every recording in PATH is labelled with the lines that the model was trained on.
+    Without, the recordings that have a script train the aligner, and the others are labelled.
+
+    \b
+    Examples:
+      pystruct-align transcribe new/ -o out/ --model kitchen.model
+      pystruct-align transcribe videos/ -o out/ --format csv
+    """
+    _check_model_options(options, "times", "tier")
+    with plain_messages():
+        from .transcription import run_transcribe
+
+        run_transcribe(script=None, **options)
 
 
 @main.command()
