@@ -18,9 +18,10 @@ from pathlib import Path
 import numpy as np
 from actions import report
 from measure import apart, peak_memory
-from scale import warm_up
+from scale import simulate
 from sets import load_sets
 
+from pystruct_align import Aligner
 from pystruct_align.datasets import load_action_corpus
 
 N_FRAMES = 2100
@@ -117,7 +118,8 @@ def write_generated(folder, n_videos, n_distinct):
 
 
 def time_one_split(folder, n_jobs):
-    warm_up()
+    X, _ = simulate(3, 200, 8)
+    Aligner(background="none").fit(X).transcribe([X[0][0]])  # Compiles.
     start = time.perf_counter()
     cpu_start = time.process_time()
     corpus = load_action_corpus(folder)

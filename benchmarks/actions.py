@@ -9,6 +9,7 @@ videos with their transcripts, and segments them without. docs/actions.rst defin
 import argparse
 import sys
 import time
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import numpy as np
 from pystruct_align import Aligner
 from pystruct_align.baselines import Diagonal
 from pystruct_align.datasets import load_action_corpus
-from pystruct_align.streams import StreamError
+from pystruct_align.streams import StreamError, StreamWarning
 
 
 def streams(videos):
@@ -49,12 +50,19 @@ def fitted(aligner, videos, is_timed):
 
 
 def timed_step(step, estimator, videos, *arguments):
-    """The step's result and its seconds. An error names the video."""
+    """The step's result and its seconds. Errors and warnings name the videos."""
+
+    def show(warning, *_):
+        text = warning.naming(lambda n: videos[n].name) if isinstance(warning, StreamWarning) else warning
+        print(f"Warning: {text}", file=sys.stderr)
+
     start = time.perf_counter()
-    try:
-        return step(estimator, videos, *arguments), time.perf_counter() - start
-    except StreamError as error:
-        raise SystemExit(f"{videos[error.index].name}: {error.cause}") from None
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            return step(estimator, videos, *arguments), time.perf_counter() - start
+        except StreamError as error:
+            raise SystemExit(f"{videos[error.index].name}: {error.cause}") from None
 
 
 def evaluate(corpus, split, is_timed=False, n_jobs=None):
