@@ -1,6 +1,6 @@
-"""OrderedAssignmentModel beside PyStruct's ChainCRF: python benchmarks/supervised.py FOLDER
+"""The PyStruct model under its learners: python benchmarks/supervised.py FOLDER [SECTION ...]
 
-Even streams train and odd ones test. Each side gets the best of three values of C.
+Even streams train and odd ones test. Each side's C is chosen by cross-validation on the training streams.
 """
 
 import argparse
@@ -10,16 +10,19 @@ import warnings
 from functools import partial
 
 import numpy as np
-from pystruct.learners import FrankWolfeSSVM
+from pystruct.learners import FrankWolfeSSVM, LatentSSVM, OneSlackSSVM, SubgradientLatentSSVM
+from scoring import header, row, true_spans
 from sets import load_sets
+from sklearn.base import clone
+from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from pystruct_align import OrderedAssignmentModel
 from pystruct_align.baselines import ChainCRFBaseline
 from pystruct_align.metrics import jaccard_score
-from pystruct_align.streams import UnseenLabelWarning
 
 PASSES = 30
+FOLDS = 3
 MODEL_CS = (0.01, 0.1, 1.0)
 CHAIN_CS = (0.001, 0.01, 0.1)
 
@@ -33,44 +36,92 @@ def timed(function, *args):
     return function(*args), time.process_time() - start
 
 
-def trained(estimators, X, Y):
-    """Each estimator fitted on the even streams, with the seconds that it took."""
-    return [timed(estimator.fit, X[::2], Y[::2]) for estimator in estimators]
+def tested(estimator, X, Y, known=None):
+    """(true assignments, predicted ones, training seconds), after training on the even streams."""
+    fitted, seconds = timed(estimator.fit, X[::2], (known or Y)[::2])
+    return Y[1::2], fitted.predict(X[1::2]), seconds
 
 
-def best(fits, X, Y):
-    """(true assignments, predicted ones, training seconds) of the fit that does best on the odd streams."""
-    results = [(Y[1::2], estimator.predict(X[1::2]), seconds) for estimator, seconds in fits]
-    return max(results, key=lambda result: jaccard_score(*result[:2]))
+def chosen(candidates, X, Y, decodings=({},)):
+    """For each way to decode, the candidate that cross-validation on the even streams prefers.
+
+    A decoding is parameters that act only on ``predict``, so that one fit serves them all.
+    """
+    X, Y = X[::2], Y[::2]
+    scores = np.zeros((len(decodings), len(candidates)))
+    for train, test in KFold(FOLDS, shuffle=True, random_state=0).split(X):
+        for column, candidate in enumerate(candidates):
+            fitted = clone(candidate).fit([X[i] for i in train], [Y[i] for i in train])
+            for scores_of, decoding in zip(scores, decodings, strict=True):
+                scores_of[column] += fitted.set_params(**decoding).score(
+                    [X[i] for i in test], [Y[i] for i in test]
+                )
+    winners = scores.argmax(axis=1)
+    return [
+        clone(candidates[n]).set_params(**decoding) for n, decoding in zip(winners, decodings, strict=True)
+    ]
 
 
 def supervised_rows(X, Y):
     """The accuracy benchmark's rows for one set: ``{name: (Y_true, Y_pred, training seconds)}``."""
-    chains = trained([ChainCRFBaseline(C=C, max_iter=PASSES) for C in CHAIN_CS], X, Y)
-    forced = best(chains, X, Y)
-    free = best([(chain.set_params(forced=False), seconds) for chain, seconds in chains], X, Y)
-    ours = best(trained(map(ordered_model, MODEL_CS), X, Y), X, Y)
-    return {"ChainCRF, free": free, "ChainCRF, forced": forced, "OrderedAssignmentModel": ours}
+    chains = [ChainCRFBaseline(C=C, max_iter=PASSES) for C in CHAIN_CS]
+    free, forced = chosen(chains, X, Y, [{"forced": False}, {"forced": True}])
+    (ours,) = chosen([ordered_model(C) for C in MODEL_CS], X, Y)
+    estimators = {"ChainCRF, free": free, "ChainCRF, forced": forced, "OrderedAssignmentModel": ours}
+    return {name: tested(estimator, X, Y) for name, estimator in estimators.items()}
 
 
-def time_to_accuracy(sets):
-    """Whole fits at C = 0.1, with ever more passes, until one is as good as the best forced ChainCRF."""
-    print(f"{'':12} {'ChainCRF':>8} {'seconds':>8} {'ours':>8} {'passes':>8} {'seconds':>8} {'ratio':>8}")
-    ratios = []
-    for name, (X, Y) in sets.items():
-        *result, allowed = best(
-            trained([ChainCRFBaseline(C=C, max_iter=PASSES) for C in CHAIN_CS], X, Y), X, Y
-        )
-        goal = jaccard_score(*result)
-        for passes in (1, 2, 3, 4, 6, 8, 10, 15, 20, PASSES):
-            *result, seconds = best(trained([ordered_model(0.1, passes)], X, Y), X, Y)
-            if (score := jaccard_score(*result)) >= goal:
-                break
-        ratios.append(seconds / allowed if score >= goal else np.inf)
-        print(
-            f"{name:12} {goal:8.1%} {allowed:8.2f} {score:8.1%} {passes:8} {seconds:8.2f} {ratios[-1]:8.2f}"
-        )
+def accuracy(sets):
+    """The supervised rows, and how soon the model at C = 0.1 is as good as the forced ChainCRF."""
+    results = [supervised_rows(X, Y) for X, Y in sets.values()]
+    header("Jaccard", sets)
+    for name in results[0]:
+        row(name, [jaccard_score(*rows[name][:2]) for rows in results])
+    ratios = [
+        time_to_reach(rows["ChainCRF, forced"], *data)
+        for rows, data in zip(results, sets.values(), strict=True)
+    ]
+    row("% of ChainCRF's time to reach it", ratios)
     print(f"Geometric mean of the ratios: {np.exp(np.mean(np.log(ratios))):.2f}\n")
+
+
+def time_to_reach(rival, X, Y):
+    """The share of the rival's training time that the first fit as good takes, of ever longer ones."""
+    *result, allowed = rival
+    goal = jaccard_score(*result)
+    for passes in (1, 2, 3, 4, 6, 8, 10, 15, 20, PASSES):
+        *result, seconds = tested(ordered_model(0.1, passes), X, Y)
+        if jaccard_score(*result) >= goal:
+            return seconds / allowed
+    return np.inf
+
+
+def a_third(X, Y):
+    """The times of a random third of each stream's lines."""
+    rng, known = np.random.default_rng(0), true_spans(X, Y)
+    for spans in known:
+        spans[rng.permutation(len(spans))[round(len(spans) / 3) :]] = np.nan
+    return known
+
+
+def starts_alone(X, Y):
+    return [spans * [1, np.nan] for spans in true_spans(X, Y)]
+
+
+def latent(sets):
+    """The latent learners, with all of their defaults, beside full supervision."""
+    one_slack = LatentSSVM(OneSlackSSVM(OrderedAssignmentModel()))
+    runs = {
+        "All times, FrankWolfeSSVM": (ordered_model(0.1), lambda X, Y: Y),
+        "A third, LatentSSVM": (one_slack, a_third),
+        "A third, SubgradientLatentSSVM": (SubgradientLatentSSVM(OrderedAssignmentModel()), a_third),
+        "Starts alone, LatentSSVM": (one_slack, starts_alone),
+    }
+    header("Jaccard", sets)
+    for name, (learner, reveal) in runs.items():
+        results = [tested(clone(learner), X, Y, reveal(X, Y)) for X, Y in sets.values()]
+        row(name, [jaccard_score(*result[:2]) for result in results])
+        row("  seconds", [seconds for *_, seconds in results], scale=1)
 
 
 def simulate(n_streams, n_frames, n_items, n_features=32, n_labels=16):
@@ -124,12 +175,27 @@ def warm_up():
         estimator.fit(X, Y).predict(X)
 
 
-if __name__ == "__main__":
+def costs(_):
+    inference_cost()
+    pass_cost()
+
+
+def main():
+    sections = {section.__name__: section for section in (accuracy, latent, costs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the sets' .npz files")
-    sets = load_sets(parser.parse_args().folder)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UnseenLabelWarning):
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; by default all")
+    parser.add_argument("--sets", nargs="*", help="only these sets")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"unknown sections: {', '.join(unknown)}")
+    sets = load_sets(arguments.folder)
+    sets = {name: sets[name] for name in arguments.sets or sets}
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
         warm_up()
-        time_to_accuracy(sets)
-        inference_cost()
-        pass_cost()
+        for section in arguments.sections or sections:
+            sections[section](sets)
+
+
+if __name__ == "__main__":
+    main()

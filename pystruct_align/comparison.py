@@ -1,16 +1,17 @@
 """Every method, trained and scored on the same random splits of timed data."""
 
-import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from numbers import Integral, Real
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions, validate_params
 from tqdm import tqdm
 
 from .aligner import Aligner
@@ -20,7 +21,7 @@ from .extras import require
 from .metrics import frame_accuracy, jaccard_score, precision_score
 from .model import OrderedAssignmentModel
 from .oracle import Background
-from .streams import UnseenLabelWarning, check_streams, edge_bounds, naming, to_assignment
+from .streams import StreamError, UnseenLabelWarning, check_streams
 
 __all__ = ["METHODS", "Comparison", "compare"]
 
@@ -50,10 +51,8 @@ def _numbered_as_in_x(indices: list[int]) -> Iterator[None]:
     """An error about the n-th stream of a subset must name that stream's place in the user's list."""
     try:
         yield
-    except ValueError as error:
-        raise ValueError(
-            re.sub(r"(?<=^Stream )\d+", lambda n: str(indices[int(n[0])]), str(error))
-        ) from error
+    except StreamError as error:
+        raise StreamError(indices[error.index], error.cause) from error
 
 
 class Method(NamedTuple):
@@ -135,6 +134,15 @@ def _cell(estimate: tuple[float, float], scale: int, digits: int) -> str:
     return f"{mean:.{digits}f}" + ("" if np.isnan(error) else f" ± {error:.{digits}f}")
 
 
+@validate_params(
+    {
+        "timed_fraction": [Interval(Real, 0, 1, closed="left")],
+        "n_splits": [Interval(Integral, 1, None, closed="left")],
+        "background": [StrOptions(set(get_args(Background)))],
+        "random_state": ["random_state"],
+    },
+    prefer_skip_nested_validation=False,
+)
 def compare(
     X: Sequence[Any],
     Y: Sequence[Any],
@@ -175,21 +183,12 @@ def compare(
     -------
     Comparison
     """
-    if not 0 <= timed_fraction < 1:
-        raise ValueError(f"timed_fraction must be at least 0 and below 1, not {timed_fraction}.")
-    if n_splits < 1:
-        raise ValueError(f"n_splits must be at least 1, not {n_splits}.")
     names = _choose(methods, timed_fraction)
     streams = check_streams(X, Y, background=background)
     for stream in streams:
         # Times that the background rules out would otherwise fail midway, in some splits only.
-        with naming(stream.index):
-            edge_bounds(stream.chain, stream.n_frames, stream.times)
-    truth = {
-        s.index: to_assignment(s.times, s.n_frames)
-        for s in streams
-        if s.times is not None and not np.isnan(s.times).any()
-    }
+        stream.check_feasible()
+    truth = {stream.index: stream.assignment for stream in streams if stream.fully_timed}
     recordings = sorted({streams[i].recording for i in truth})
     least = 2 if timed_fraction else 1
     if len(recordings) < least:

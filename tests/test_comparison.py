@@ -60,7 +60,7 @@ def test_without_times_only_the_methods_that_need_none_run(splits):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"timed_fraction": 1}, "below 1"),
+        ({"timed_fraction": 1}, r"timed_fraction.* \[0.0, 1.0\)"),
         ({"n_splits": 0}, "n_splits"),
         ({"methods": ["crf"]}, "chain-crf-forced"),
         ({"methods": ["chain-crf"], "timed_fraction": 0}, "methods are among"),
@@ -76,7 +76,7 @@ def test_bad_requests_are_refused_before_any_training(options, message, splits):
 
 def test_a_stream_that_a_method_refuses_is_named_by_its_place_in_x():
     huge = np.zeros((1000, 72)), list(range(1000))
-    with pytest.raises(ValueError, match=r"Stream [34]: ChainCRF needs"):
+    with pytest.raises(ValueError, match=r"Stream [34]: ChainCRF, on 1000 frames"):
         compare(
             [*[(frames, [0]) for frames, _ in X[:3]], huge, (huge[0].copy(), huge[1])],
             [None] * 3 + [np.arange(1000)] * 2,

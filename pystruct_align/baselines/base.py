@@ -1,16 +1,23 @@
 """What the baselines share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils._param_validation import StrOptions
 
 from ..extras import require
 from ..metrics import jaccard_scorer
+from ..oracle import Background
 
 
 class Baseline(BaseEstimator):
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "background": [StrOptions(set(get_args(Background)))],
+        "random_state": ["random_state"],
+    }
+
     def score(self, X: Sequence[Any], Y: Sequence[Any]) -> float:
         """The Jaccard score of ``predict(X)``."""
         return jaccard_scorer(self, X, Y)

@@ -16,6 +16,7 @@ _CONCENTRATION = 4.0  # A length's standard deviation is then about half of its 
 class _Blind(Baseline):
     def fit(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> Self:
         """Check the input and set ``labels_``. There is nothing to learn."""
+        self._validate_params()
         check_streams(X, Y, background=self.background)
         self.labels_ = self.predict(X)
         return self

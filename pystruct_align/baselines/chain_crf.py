@@ -2,22 +2,23 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from ..extras import require
 from ..oracle import Background, best_spans, best_states
-from ..streams import ItemEncoder, Stream, StreamError, check_streams, to_assignment
+from ..streams import ItemEncoder, Stream, check_memory, check_streams, to_assignment
 from .base import Baseline, frank_wolfe
 
 _VECTOR_CLASSES = 48
-_MAX_TABLE_BYTES = 4e9
 
 
 class ChainCRFBaseline(Baseline):
@@ -42,6 +43,13 @@ class ChainCRFBaseline(Baseline):
         State 0 of its chain is the background, and the labels follow in sorted order.
     """
 
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Baseline._parameter_constraints,
+        "forced": ["boolean"],
+        "C": [Interval(Real, 0, None, closed="neither")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
+
     def __init__(
         self,
         *,
@@ -59,23 +67,22 @@ class ChainCRFBaseline(Baseline):
 
     def fit(self, X: Sequence[Any], Y: Sequence[Any]) -> Self:
         """Train on the streams whose times are all known."""
+        self._validate_params()
         models = require("pystruct.models", "pystruct")
-        streams = check_streams(X, Y, background=self.background)
-        timed = {s: s.times for s in streams if s.times is not None and not np.isnan(s.times).any()}
-        if not timed:
+        streams = [s for s in check_streams(X, Y, background=self.background) if s.fully_timed]
+        if not streams:
             raise ValueError("ChainCRF needs at least one stream with a time for every item.")
-        streams = list(timed)
         self.encoder_ = ItemEncoder.fit(streams)
         self.groups_ = None if self.encoder_.labels else _group(streams, self.random_state)
         n_states = 1 + (self.groups_.n_clusters if self.groups_ else self.encoder_.n_dims)
-        _check_room(streams, n_states)
+        _check_memory(streams, n_states)
         self.scaler_ = StandardScaler()
         for stream in streams:
             self.scaler_.partial_fit(stream.frames.astype(float))
         self.learner_ = frank_wolfe(
             models.ChainCRF(n_states=n_states, n_features=streams[0].n_features + 1),
             [self._features(stream) for stream in streams],
-            [np.append(self._states(s), 0)[to_assignment(times, s.n_frames)] for s, times in timed.items()],
+            [np.append(self._states(stream), 0)[stream.assignment] for stream in streams],
             initialize=False,  # It would refuse a state that no frame has.
             C=self.C,
             max_iter=self.max_iter,
@@ -88,7 +95,7 @@ class ChainCRFBaseline(Baseline):
         check_is_fitted(self, "learner_")
         streams = check_streams(X, background=self.background, n_features=self.scaler_.n_features_in_)
         self.encoder_.check(streams)
-        _check_room(streams, self.learner_.model.n_states)
+        _check_memory(streams, self.learner_.model.n_states)
         return [self._force(stream) if self.forced else self._match(stream) for stream in streams]
 
     def _match(self, stream: Stream) -> np.ndarray:
@@ -139,12 +146,11 @@ def _group(streams: Sequence[Stream], random_state: Any) -> KMeans:
         return KMeans(min(len(np.unique(products)), _VECTOR_CLASSES), random_state=random_state).fit(vectors)
 
 
-def _check_room(streams: Sequence[Stream], n_states: int) -> None:
+def _check_memory(streams: Sequence[Stream], n_states: int) -> None:
     for stream in streams:
-        # ChainCRF makes two copies of its transitions for every frame.
-        if (needed := 16 * stream.n_frames * (n_states**2 + stream.n_items)) > _MAX_TABLE_BYTES:
-            raise StreamError(
-                stream.index,
-                f"ChainCRF needs {needed / 1e9:.1f} GB for {stream.n_frames} frames "
-                f"and {n_states - 1} labels. Use shorter streams or fewer labels, or pass items as vectors.",
-            )
+        check_memory(
+            stream,
+            16 * stream.n_frames * (n_states**2 + stream.n_items),  # Two copies of the transitions a frame.
+            f"ChainCRF, on {stream.n_frames} frames and {n_states - 1} labels,",
+            "Use shorter streams or fewer labels, or pass items as vectors.",
+        )

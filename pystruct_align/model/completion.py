@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 from ..aligner import Aligner
-from ..streams import Stream, edge_bounds, naming, to_assignment
+from ..streams import Stream, to_assignment
 
 
 def keep_to_times(opening: np.ndarray, closing: np.ndarray, stream: Stream) -> None:
@@ -19,12 +19,6 @@ def keep_to_times(opening: np.ndarray, closing: np.ndarray, stream: Stream) -> N
     for scores, known in zip((opening, closing), stream.times.T, strict=True):
         timed = np.flatnonzero(~np.isnan(known))
         scores[timed] = np.where(edges == known[timed, None], scores[timed], -np.inf)
-
-
-def check_feasible(stream: Stream) -> None:
-    """Refuse times that no assignment with the stream's background has."""
-    with naming(stream.index):
-        edge_bounds(stream.chain, stream.n_frames, stream.times)
 
 
 @dataclass(frozen=True)

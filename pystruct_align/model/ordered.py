@@ -23,14 +23,14 @@ from ..streams import (
     to_spans,
 )
 from . import losses
-from .completion import FirstCompletion, check_feasible, keep_to_times
+from .completion import FirstCompletion, keep_to_times
 from .losses import Measure, is_assignment
 from .terms import Terms
 
 _BYTES_PER_CELL = 24
 # For the latent learners, which solve anew in every round and are mostly left at their defaults:
 _LATENT_C = 0.1  # What their C = 1 comes to.
-_LATENT_PRECISION = 0.003  # The share of the largest loss below which solving on changes nothing.
+_LATENT_PRECISION = 0.01  # The share of the largest loss below which solving on changes nothing.
 
 
 class LearnedMap(NamedTuple):
@@ -165,7 +165,7 @@ class OrderedAssignmentModel(BaseEstimator):
     def latent(self, x: Any, y: ArrayLike | None, w: ArrayLike) -> np.ndarray:
         """The assignment that maximises ``w · joint_feature``, of those that keep to the times in ``y``."""
         (stream,) = self._streams([x], [y])
-        check_feasible(stream)
+        stream.check_feasible()
         return self._decode(stream, self._weights(w))
 
     def label_from_latent(self, h: np.ndarray) -> np.ndarray:
@@ -252,7 +252,7 @@ class OrderedAssignmentModel(BaseEstimator):
         for stream, y in zip(streams, Y, strict=True):
             _check_memory(stream)
             if not is_assignment(y):
-                check_feasible(stream)
+                stream.check_feasible()
             elif self.background == "none" and np.asarray(y).min() < 0:
                 raise StreamError(stream.index, "y has background frames, but background='none'.")
         return streams

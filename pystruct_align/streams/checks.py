@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..oracle import Background, Chain
-from .times import check_times
+from .times import check_times, edge_bounds, to_assignment
 
 _BLOCK_VALUES = 1 << 21
 _LARGEST_VALUE = 1e100  # Sums of squares must stay finite.
@@ -83,6 +83,11 @@ class Stream:
         return self.times is not None and not np.isnan(self.times).any()
 
     @property
+    def assignment(self) -> np.ndarray:
+        """Each frame's item, for a stream that is fully timed."""
+        return to_assignment(np.asarray(self.times), self.n_frames)
+
+    @property
     def places(self) -> np.ndarray:
         """Where each item stands in the script as given."""
         return np.arange(self.n_items) if self.present is None else np.flatnonzero(self.present)
@@ -101,6 +106,11 @@ class Stream:
         frames, step = self.frames, max(1, _BLOCK_VALUES // self.n_features)
         for start in range(0, len(frames), step):
             yield start, frames[start : start + step]
+
+    def check_feasible(self) -> None:
+        """Refuse times that no assignment with the chain's background has."""
+        with naming(self.index):
+            edge_bounds(self.chain, self.n_frames, self.times)
 
     def check_finite(self) -> None:
         if self.source.dtype.kind != "f":

@@ -47,9 +47,11 @@ def test_copes_with_a_label_that_training_lacks(forced):
 
 
 def test_refuses_what_it_cannot_train_on():
+    with pytest.raises(ValueError, match="'max_iter' parameter"):
+        ChainCRFBaseline(max_iter=0).fit(X, Y)
     with pytest.raises(ValueError, match="a time for every item"):
         ChainCRFBaseline().fit(X[:1], [None])
-    with pytest.raises(ValueError, match=r"Stream 0: ChainCRF needs 16\.0 GB"):
+    with pytest.raises(ValueError, match=r"Stream 0: ChainCRF, .* needs 16\.0 GB"):
         ChainCRFBaseline().fit([(np.zeros((1000, 1)), range(1000))], [np.arange(1000)])
 
 
