@@ -30,7 +30,7 @@ from .terms import Terms
 _BYTES_PER_CELL = 24
 # For the latent learners, which solve anew in every round and are mostly left at their defaults:
 _LATENT_C = 0.1  # What their C = 1 comes to.
-_LATENT_PRECISION = 0.01  # The share of the largest loss below which solving on changes nothing.
+_LATENT_PRECISION = 0.01  # The share of the largest loss below which a finer solution is no more accurate.
 
 
 class LearnedMap(NamedTuple):

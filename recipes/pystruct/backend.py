@@ -46,6 +46,10 @@ RESTART_LATENT = r"""        first_targets = Y
 \g<0>"""
 TARGETS = r"""\g<0>
                 targets = Y if iteration else first_targets"""
+# The published `score` takes the true labels for latent states, and so is wrong for LatentGraphCRF.
+SCORE_LABELS = r"""if hasattr(self.model, 'base_loss'):
+            losses = [self.model.base_loss(*pair) for pair in zip(Y, self.predict(X), strict=True)]
+        elif \1"""
 
 # (end of the file's name, pattern, replacement)
 EDITS = [
@@ -65,7 +69,7 @@ EDITS = [
         "H = [h.reshape(y.shape) for h, y in zip(H, Y)]\n"
         "        return np.array(H) if len({h.shape for h in H}) == 1 else H",
     ),
-    # Slips that stop a fit, or leave its caller without the learner.
+    # Slips.
     ("graph_functions.py", r"np\.max\(edges\)", "np.max(edges, initial=0)"),
     (
         "unstructured_svm.py",
@@ -74,6 +78,8 @@ EDITS = [
     ),
     ("one_slack_ssvm.py", r"np\.all\(pw_m_1, pw_m_2\)", "np.array_equal(pw_m_1, pw_m_2)"),
     ("subgradient_latent_ssvm.py", r"self\.j_jobs", "self.n_jobs"),
+    ("subgradient_latent_ssvm.py", r"verbose = self\.verbose - 1", "verbose = max(self.verbose - 1, 0)"),
+    ("subgradient_latent_ssvm.py", r"if (hasattr\(self\.model, 'batch_loss'\))", SCORE_LABELS),
     ("latent_structured_svm.py", r"self\.base_ssvm\.w = C_", "self.base_ssvm.C = C_"),
     ("latent_structured_svm.py", r"self\.logger\(self, iteration\)", r"\g<0>\n        return self"),
     # What a model may ask of the learners.

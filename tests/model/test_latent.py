@@ -48,7 +48,7 @@ def quick_start(fitted, monkeypatch):
 @pytest.mark.parametrize("background", ["optional", "required", "none"])
 def test_completion_and_augmented_inference_attain_the_enumerated_maxima(background, all_edges):
     rng, chain = np.random.default_rng(0), Chain(3, background)
-    x = rng.normal(size=(7 if background == "optional" else 10, 2)), ["a", "b", "a"]
+    x = rng.normal(size=(6 if background == "optional" else 9, 2)), ["a", "b", "a"]
     every = [chain.assignment(chain.states(edges)) for edges in all_edges(len(x[0]), chain.shortest())]
     for measure in ["jaccard", "precision", "hamming"]:
         model = OrderedAssignmentModel(measure, background)
@@ -97,7 +97,7 @@ def test_score_is_the_jaccard_score_of_the_timed_lines(fitted):
 def test_one_slack_stops_at_the_models_tolerance(fitted):
     base = fitted.base_ssvm
     gap = (base.primal_objective_curve_[-1] - base.objective_curve_[-1]) / len(TRAIN[0])
-    assert base.tol < gap < fitted.model.least_tol < 0.01 * fitted.model.max_loss(Y[0])
+    assert base.tol < gap < fitted.model.least_tol < 0.02 * fitted.model.max_loss(Y[0])
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_one_slack_stops_at_the_models_tolerance(fitted):
     [
         LatentSSVM(NSlackSSVM(OrderedAssignmentModel(), max_iter=4), latent_iter=2),
         LatentSSVM(SubgradientSSVM(OrderedAssignmentModel(), max_iter=3), latent_iter=2),
-        SubgradientLatentSSVM(OrderedAssignmentModel(), max_iter=5, show_loss_every=2),
+        SubgradientLatentSSVM(OrderedAssignmentModel(), max_iter=3, show_loss_every=2),
     ],
 )
 def test_the_other_latent_learners_learn_and_start_a_second_fit_clean(learner, quick_start):

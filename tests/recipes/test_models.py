@@ -65,6 +65,13 @@ def test_a_latent_model_learns_its_samples(model, X, Y):
     assert learner.score(X, Y) > 0.9
 
 
+def test_the_subgradient_latent_learner_scores_labels_and_not_latent_states():
+    learner = learners.SubgradientLatentSSVM(models.LatentGraphCRF(), max_iter=2).fit(GRAPHS, LABELS)
+    learner.w = np.zeros_like(learner.w)
+    learner.w[:8] = [1, 0, 2, 0, 0, 1, 0, 2]  # States 1 and 3 answer to the features of labels 0 and 1.
+    assert learner.score(GRAPHS, LABELS) == 1
+
+
 def test_grids_of_one_size_still_get_their_latent_states_as_one_array():
     X, Y = np.array([GRIDS[2]] * 3), np.array([GRID_LABELS[2]] * 3)
     model = models.LatentGridCRF()
