@@ -2,11 +2,13 @@
 
 from functools import cache
 from importlib.util import find_spec
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.preprocessing import normalize
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from ..extras import require
@@ -29,6 +31,8 @@ class ParsedWords(BagOfWords):
         without a verb, the head of the phrase stands in.
     """
 
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"scheme": [StrOptions(set(SCHEMES))]}
+
     def __init__(self, scheme: str = "root+dobj") -> None:
         self.scheme = scheme
 
@@ -36,8 +40,7 @@ class ParsedWords(BagOfWords):
         _check_parser("spacy")
 
     def _terms(self, lines: list[str]) -> list[list[str]]:
-        if self.scheme not in SCHEMES:
-            raise ValueError(f"scheme must be one of {SCHEMES}, not {self.scheme!r}.")
+        self._validate_params()
         self.check_installed()
         return [self._pick(sentence) for sentence in _parse(lines)]
 
@@ -72,6 +75,10 @@ class WordVectors(Transformer):
 
     _learned = ("vocabulary_", "vectors_", "average_")
 
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_dims": [Interval(Integral, 1, None, closed="left")]
+    }
+
     def __init__(self, path: str | None = None, *, n_dims: int = 100) -> None:
         self.path = path
         self.n_dims = n_dims
@@ -88,6 +95,7 @@ class WordVectors(Transformer):
 
     def fit(self, scripts: Scripts, y: None = None) -> Self:
         """Train or load the vectors for a list of scripts, each a list of lines."""
+        self._validate_params()
         self.check_installed()
         sentences = _parse(all_lines(scripts))
         corpus = [[_lemma(word) for word in sentence] for sentence in sentences]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -45,6 +46,7 @@ class PretrainedVideo(Pretrained, VideoTransformer):
         return load_network(self._weights(), self.device)
 
 
+@dataclass(eq=False, repr=False)
 class ImageModel(PretrainedVideo):
     """Signed square roots of the mean last-layer activations of a Hugging Face image model.
 
@@ -61,20 +63,13 @@ class ImageModel(PretrainedVideo):
     _interval = 0.3
     _area = SIDE * SIDE
 
-    def __init__(
-        self,
-        name: str = "facebook/dinov2-small",
-        *,
-        crop: bool = False,
-        window: float | None = None,
-        step: float = 0.2,
-        sound: bool = False,
-        device: str = "cpu",
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, sound=sound, device=device, cache=cache)
-        self.name = name
-        self.crop = crop
+    name: str = "facebook/dinov2-small"
+    _: KW_ONLY
+    crop: bool = False
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = VideoTransformer._parameter_constraints | {
+        "crop": ["boolean"],
+    }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.preprocessing import normalize
+from sklearn.utils._param_validation import Interval
 
 from ..extras import require
-from .container import PathLike
 from .decoding import read_pictures
 from .images import ImageModel, PretrainedVideo
 from .motion import N_LOOKS, MotionHistograms
@@ -28,6 +30,7 @@ _ROWS_AT_A_TIME = 4096
 _running = Lock()  # The network uses all cores by itself.
 
 
+@dataclass(eq=False, repr=False)
 class ImageTextModel(PretrainedVideo):
     """:class:`MotionHistograms`, followed by an image-text model's embedding of a picture like the row's.
 
@@ -44,20 +47,13 @@ class ImageTextModel(PretrainedVideo):
         As in :class:`MotionHistograms`.
     """
 
-    def __init__(
-        self,
-        name: str = "google/siglip-base-patch16-224",
-        *,
-        picture_rate: float = 0.4,
-        window: float | None = None,
-        step: float = 0.2,
-        sound: bool = False,
-        device: str = "cpu",
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, sound=sound, device=device, cache=cache)
-        self.name = name
-        self.picture_rate = picture_rate
+    name: str = "google/siglip-base-patch16-224"
+    _: KW_ONLY
+    picture_rate: float = 0.4
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = PretrainedVideo._parameter_constraints | {
+        "picture_rate": [Interval(Real, 0, None, closed="left")],
+    }
 
     def check_installed(self) -> None:
         load_tokenizer(self._weights())

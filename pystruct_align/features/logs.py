@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from sklearn.utils._param_validation import Interval
 
 from .container import PathLike
 from .recordings import Extent, RecordingTransformer
@@ -18,6 +21,7 @@ _QUIETEST = 0.01  # Of a column's spread. What varies less counts as still.
 _Value = TypeVar("_Value")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LogStatistics(RecordingTransformer):
     """For each column of a CSV or TSV log: its mean, and the logarithms of its spread and of its roughness.
 
@@ -42,16 +46,12 @@ class LogStatistics(RecordingTransformer):
     _rows_per_line = 48
     _steps_per_window = 4
 
-    def __init__(
-        self,
-        *,
-        fps: float | None = None,
-        window: float | None = None,
-        step: float = 0.25,
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, cache=cache)
-        self.fps = fps
+    fps: float | None = None
+    step: float = 0.25
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = RecordingTransformer._parameter_constraints | {
+        "fps": [Interval(Real, 0, None, closed="neither"), None],
+    }
 
     def fit(self, paths: Sequence[PathLike], y: None = None, *, executor: Executor | None = None) -> Self:
         """Find the measurements that a list of logs have in common."""

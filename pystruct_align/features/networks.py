@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -90,10 +90,9 @@ def _load(weights: Weights, device: str) -> Network:
 
 
 def _from_pretrained(loader: str, weights: Weights) -> Any:
-    name, revision = weights.source
     library = require_safe("transformers", "images")
     with loading_model(weights.name), _without_remarks_on_settings():
-        return getattr(library, loader).from_pretrained(name, revision=revision, trust_remote_code=False)
+        return weights.load(partial(getattr(library, loader).from_pretrained, trust_remote_code=False))
 
 
 @contextmanager

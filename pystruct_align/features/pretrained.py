@@ -62,7 +62,7 @@ def announce_download(weights: Weights, extra: str) -> None:
     if not isinstance(weights, HubWeights):
         return
     hub = require("huggingface_hub", extra)
-    repository, revision = weights.source
+    repository, revision = weights.repository, weights.revision
     if any(
         isinstance(hub.try_to_load_from_cache(repository, f, revision=revision), str) for f in _WEIGHT_FILES
     ):

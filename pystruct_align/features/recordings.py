@@ -1,14 +1,18 @@
 """What the features of video, sound and logs share: the step, the cache, and a task for each file."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence, Sized
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import joblib
 import numpy as np
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from ..shards import NpyFile
@@ -21,6 +25,7 @@ from .windows import Grid, Spans, window_means
 # Raise this when the same settings come to give other numbers, so that old caches are passed over.
 _CACHE_VERSION = 3
 _SHORTEST_STEP = 0.001
+_SECONDS = Interval(Real, _SHORTEST_STEP, None, closed="left")
 _MOST_ROWS = 2_000_000
 
 
@@ -48,6 +53,7 @@ class Extent(NamedTuple):
     paused: float = 0.0  # the part of the duration in which nothing was recorded
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RecordingTransformer(Transformer):
     """Base of the features of video, sound and logs. A subclass turns a file into a stream of vectors.
 
@@ -68,10 +74,15 @@ class RecordingTransformer(Transformer):
     _steps_per_window: ClassVar[int] = 2
     _least_window: ClassVar[float] = 0.0
 
-    def __init__(self, *, window: float | None, step: float, cache: PathLike | None) -> None:
-        self.window = window
-        self.step = step
-        self.cache = cache
+    window: float | None = None
+    step: float = 0.2
+    cache: PathLike | None = None
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "window": [_SECONDS, None],
+        "step": [_SECONDS],
+        "cache": [str, os.PathLike, None],
+    }
 
     def adapt(self, paths: Sequence[PathLike], scripts: Sequence[Sized]) -> Self:
         """Set ``step`` so that it resolves the lines of these scripts, one script for each file."""
@@ -124,12 +135,8 @@ class RecordingTransformer(Transformer):
             self._check_like_fitted(path)
 
     def check_windows(self) -> None:
-        """Raise ValueError unless ``window`` and ``step`` make sense."""
-        for name, seconds in (("step", self.step), ("window", self._window)):
-            if not _SHORTEST_STEP <= seconds < math.inf:
-                raise ValueError(
-                    f"{name} must be a number of seconds, {_SHORTEST_STEP} or more, not {seconds}."
-                )
+        """Raise ValueError unless ``window``, ``step`` and the other parameters make sense."""
+        self._validate_params()
 
     def __sklearn_is_fitted__(self) -> bool:
         return all(hasattr(self, name) for name in self._learned)

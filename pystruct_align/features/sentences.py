@@ -1,6 +1,6 @@
 """Pretrained sentence embeddings."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -49,11 +49,10 @@ class SentenceModel(Pretrained):
 @lru_cache(maxsize=1)
 def _load(weights: Weights) -> Any:
     library = require_safe("sentence_transformers", "sentences")
-    name, revision = weights.source
     # Spelled out, since the model's own settings could otherwise ask for pickles, or for code from the hub.
     no_code = {"weights_only": True, "allow_all_kernels": False}
     announce_download(weights, "sentences")
     with loading_model(weights.name):
-        return library.SentenceTransformer(
-            name, revision=revision, trust_remote_code=False, model_kwargs=no_code
+        return weights.load(
+            partial(library.SentenceTransformer, trust_remote_code=False, model_kwargs=no_code)
         )

@@ -3,13 +3,16 @@
 import warnings
 from collections.abc import Iterator, Sequence, Sized
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from itertools import chain
+from numbers import Integral
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from sklearn.utils._param_validation import Interval
 
 from ..extras import require
 from .container import PathLike
@@ -34,6 +37,7 @@ _MOST_HEARD_FILES, _MOST_HEARD_SECONDS = 12, 60.0
 _LOWEST_NOTE, _HIGHEST_NOTE = 48, 96  # as MIDI numbers them
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SoundSpectra(RecordingTransformer):
     """Mel cepstra, and at a step of 0.02 s or more the strength of the twelve pitch classes.
 
@@ -60,18 +64,14 @@ class SoundSpectra(RecordingTransformer):
     _longest_step = 0.1
     _steps_per_window = 1
 
-    def __init__(
-        self,
-        *,
-        rate: int | None = None,
-        gliding: bool = False,
-        window: float | None = None,
-        step: float = 0.01,
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, cache=cache)
-        self.rate = rate
-        self.gliding = gliding
+    rate: int | None = None
+    gliding: bool = False
+    step: float = 0.01
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = RecordingTransformer._parameter_constraints | {
+        "rate": [Interval(Integral, 1, None, closed="left"), None],
+        "gliding": ["boolean"],
+    }
 
     def check_installed(self) -> None:
         require("av", "sound")

@@ -3,13 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
+from numbers import Integral
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.utils._param_validation import Interval
 
 from ..extras import require
 from .cache import fingerprint, is_cached, save_rows
@@ -32,6 +35,7 @@ _N_DIMS = _CHANNELS[-1].stop
 _N_CLIPS, _CLIP_PICTURES, _CLIP_TRAJECTORIES = 100, 2 * _LENGTH, 500
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DenseTrajectories(VideoTransformer):
     """Bags of HOG, HOF, MBHx and MBHy words along dense trajectories (section 5.2 of the paper).
 
@@ -55,18 +59,11 @@ class DenseTrajectories(VideoTransformer):
     _area = 240 * 180
     _least_window = 1.0  # A shorter one holds too few trajectories for a histogram.
 
-    def __init__(
-        self,
-        *,
-        n_words: int = 500,
-        window: float | None = None,
-        step: float = 0.2,
-        sound: bool = False,
-        device: str = "cpu",
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, sound=sound, device=device, cache=cache)
-        self.n_words = n_words
+    n_words: int = 500
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = VideoTransformer._parameter_constraints | {
+        "n_words": [Interval(Integral, 1, None, closed="left")],
+    }
 
     def fit(self, paths: Sequence[PathLike], y: None = None, *, executor: Executor | None = None) -> Self:
         """Learn the vocabularies from short clips spread over a list of video files."""

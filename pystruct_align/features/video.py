@@ -1,8 +1,9 @@
 """What all video features share: reading small pictures, and adding the sound track."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _BLOCK = 32  # spans
 _SOUND_RATE = 16_000  # Nearly every sound track reaches it.
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class VideoTransformer(RecordingTransformer):
     """Base of the video features. A subclass turns a stream of pictures into a stream of vectors.
 
@@ -34,18 +36,12 @@ class VideoTransformer(RecordingTransformer):
     _area: ClassVar[int]
     _longest_step = 0.25
 
-    def __init__(
-        self,
-        *,
-        window: float | None = None,
-        step: float = 0.2,
-        sound: bool = False,
-        device: str = "cpu",
-        cache: PathLike | None = None,
-    ) -> None:
-        super().__init__(window=window, step=step, cache=cache)
-        self.sound = sound
-        self.device = device
+    sound: bool = False
+    device: str = "cpu"
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = RecordingTransformer._parameter_constraints | {
+        "sound": ["boolean"],
+    }
 
     def check_installed(self) -> None:
         require("av", "video")

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..extras import require
 from .cache import fingerprint
@@ -19,19 +21,31 @@ _MODEL_SUFFIXES = (".safetensors", ".bin", ".json", ".txt", ".model", ".jinja")
 
 
 @dataclass(frozen=True)
-class HubWeights:
-    """A repository on the Hugging Face hub, at one commit."""
+class Weights(ABC):
+    """One version of a pretrained model."""
 
     name: str  # As the user gave it.
+
+    @abstractmethod
+    def load(self, loader: Callable[..., Any]) -> Any:
+        """Point one of Hugging Face's loaders at these weights."""
+
+    @abstractmethod
+    def found_again(self) -> Self:
+        """The same weights, as they can be reached now. Raises ValueError if they cannot."""
+
+
+@dataclass(frozen=True)
+class HubWeights(Weights):
+    """A repository on the Hugging Face hub, at one commit."""
+
     repository: str
     revision: str
 
-    @property
-    def source(self) -> tuple[str, str | None]:
-        """What Hugging Face's loaders take as the name and the revision."""
-        return self.repository, self.revision
+    def load(self, loader: Callable[..., Any]) -> Any:
+        return loader(self.repository, revision=self.revision)
 
-    def found_again(self) -> "HubWeights":
+    def found_again(self) -> Self:
         if os.path.exists(self.repository):
             raise ValueError(
                 f"{os.path.abspath(self.repository)}: this would be loaded in place of the hub's "
@@ -41,18 +55,16 @@ class HubWeights:
 
 
 @dataclass(frozen=True)
-class FolderWeights:
+class FolderWeights(Weights):
     """A folder, and a hash of the model in it."""
 
-    name: str  # As the user gave it.
     folder: str
     sha256: str
 
-    @property
-    def source(self) -> tuple[str, str | None]:
-        return self.folder, None
+    def load(self, loader: Callable[..., Any]) -> Any:
+        return loader(self.folder)
 
-    def found_again(self) -> "FolderWeights":
+    def found_again(self) -> Self:
         """The same model: where it was, or else where its name leads from here."""
         folders = [folder for folder in (self.folder, os.path.abspath(self.name)) if os.path.isdir(folder)]
         for folder in folders:
@@ -67,9 +79,6 @@ class FolderWeights:
             f"{self.folder}: no such folder, but the features were fitted with the pretrained model in it. "
             f"Copy or link that model to {self.name}."
         )
-
-
-Weights = HubWeights | FolderWeights
 
 
 def find_weights(name: str, extra: str, publisher: str | None = None) -> Weights:

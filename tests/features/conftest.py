@@ -11,12 +11,22 @@ def write_video(tmp_path):
     """Write RGB images to a file: at a constant ``rate``, or at ``times`` in seconds."""
 
     def write(
-        name, images, *, rate=25, times=None, codec="libx264", rotation=0, mirrored=False, sound=0, **muxer
+        name,
+        images,
+        *,
+        rate=25,
+        times=None,
+        codec="libx264",
+        encoder=None,
+        rotation=0,
+        mirrored=False,
+        sound=0,
+        **muxer,
     ):
         path = tmp_path / name
         with av.open(str(path), "w", options=muxer) as container:
             height, width, _ = images[0].shape
-            stream = container.add_stream(codec, rate=rate, width=width, height=height)
+            stream = container.add_stream(codec, rate=rate, width=width, height=height, options=encoder)
             tick = 1 / Fraction(rate)
             if rotation or mirrored:
                 stream.set_display_rotation(rotation, hflip=mirrored)

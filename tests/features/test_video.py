@@ -6,6 +6,7 @@ import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from threading import Event
 
+import cv2
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -16,9 +17,11 @@ from pystruct_align.features import (
     DenseTrajectories,
     MotionHistograms,
     decoding,
+    motion,
     video,
     video_transformer,
 )
+from pystruct_align.features.flow import gradient, polar
 
 
 class Brightness(video.VideoTransformer):
@@ -78,6 +81,42 @@ def test_default_features_hardly_depend_on_frame_rate_or_size(write_video, pan):
         )
     )
     assert np.linalg.norm(slow - same) < np.linalg.norm(slow - fast) / 2
+
+
+def test_histograms_equal_plain_numpy(pan):
+    """Saved models rely on these very columns."""
+    (image,) = pan(1)
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    velocity = np.random.default_rng(0).normal(3, 50, (48, 64, 2)).astype(np.float32)
+
+    def centred(values):
+        return values - np.float32(np.median(values[::4, ::4]))
+
+    def histogram(bins, n_bins, weights):
+        return np.bincount(bins.ravel(), weights.ravel(), n_bins) / grey.size
+
+    u, v = cv2.split(velocity)
+    _, red, blue = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb))
+    contrast, edge = polar(*gradient(grey))
+    speed, heading = polar(centred(u), centred(v))
+    saturation, hue = polar(centred(red), centred(blue))
+    cell = (np.arange(48) // 16)[:, None] * 3 + np.arange(64) * 3 // 64
+    moving = contrast / 255 * (speed > 4)
+    activity = moving * np.minimum(speed / 32, 1)
+    camera = np.median(velocity[::4, ::4], axis=(0, 1))
+    expected = [
+        histogram(np.log2(np.clip(speed / 4, 1, 32)).astype(int) * 8 + heading, 48, moving),
+        *(histogram(way, 8, change) / 32 for change, way in (polar(*gradient(u)), polar(*gradient(v)))),
+        histogram(cell, 9, activity),
+        histogram(edge, 8, activity),
+        histogram(hue, 8, activity * saturation) / 64,
+        np.maximum([*camera, *-camera], 0) / 10_000,
+        histogram(cell * 4 + edge % 4, 36, contrast / 255),
+        histogram(hue, 8, saturation) / 255,
+    ]
+    assert motion._histograms(image, grey, velocity)[:-27] == pytest.approx(
+        np.concatenate(expected), rel=1e-4
+    )
 
 
 def test_trajectories_are_hellinger_histograms_centred_on_the_motion(write_video, pan, tmp_path, monkeypatch):
@@ -207,7 +246,7 @@ def test_memory_does_not_grow_with_length(write_video, plain, tmp_path):
     "options", [{"name": "sift"}, {"name": "model:"}, {"step": 0}, {"window": -1}, {"step": float("nan")}]
 )
 def test_bad_settings_are_refused(options):
-    with pytest.raises(ValueError, match=r"Unknown video features|number of seconds"):
+    with pytest.raises(ValueError, match=r"Unknown video features|parameter of MotionHistograms must be"):
         video_transformer(**options)
 
 
@@ -230,6 +269,15 @@ def test_bad_model_or_device_is_named(tmp_path):
         video_transformer(f"model:{tmp_path}").check_installed()
     with pytest.raises(ValueError, match="device 'abacus'"):
         video_transformer("model:facebook/dinov2-small", device="abacus").check_installed()
+
+
+@pytest.mark.parametrize(
+    ("transformer", "name"),
+    [(DenseTrajectories(n_words=0), "n_words"), (MotionHistograms(sound="no"), "sound")],
+)
+def test_bad_parameters_are_refused_before_any_file_is_read(transformer, name):
+    with pytest.raises(ValueError, match=f"'{name}' parameter"):
+        transformer.fit_transform(["missing.mp4"])
 
 
 def test_too_many_rows_are_refused(write_video, plain):

@@ -1,7 +1,9 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
-from pystruct_align.features import MotionHistograms
+from pystruct_align.features import MotionHistograms, read_pictures
 from pystruct_align.features.pieces import split_into_pieces
 from pystruct_align.features.windows import Grid, Spans, window_means
 
@@ -30,11 +32,17 @@ def test_means_are_those_of_the_milliseconds_within_a_shot_whatever_the_blocks(s
         assert row == pytest.approx(fine[same_shot & (abs(times - centre) < window / 2)].mean(axis=0))
 
 
-@pytest.mark.parametrize("size", [(64, 48), (640, 480)])
-def test_a_row_begins_at_the_very_frame_of_a_cut(write_video, pan, size):
+@pytest.mark.parametrize(
+    ("size", "among_b_frames"), [((64, 48), False), ((640, 480), False), ((640, 480), True)]
+)
+def test_a_row_begins_at_the_very_frame_of_a_cut(write_video, pan, monkeypatch, size, among_b_frames):
     moving = pan(83, size=size)
-    path = write_video("a.mp4", moving[:27] + [255 - image for image in moving[27:56]] + moving[56:])
+    images = moving[:27] + [255 - image for image in moving[27:56]] + moving[56:]
+    encoder = {"preset": "veryfast", "x264-params": "scenecut=0:b-adapt=0" if among_b_frames else ""}
+    path = write_video("a.mp4", images, encoder=encoder)
+    monkeypatch.setattr("pystruct_align.features.cuts.read_pictures", reread := Mock(wraps=read_pictures))
     ((frames, edges),) = MotionHistograms().transform([path])
+    assert reread.called == among_b_frames
     off_the_grid = [edge for edge in edges[:-1] if abs(edge / 0.2 - round(edge / 0.2)) > 1e-6]
     assert off_the_grid == pytest.approx([27 / 25, 56 / 25])
     changes = np.linalg.norm(np.diff(frames[:, -27:], axis=0), axis=1)
