@@ -2,7 +2,8 @@
 
 python benchmarks/recordings.py DATA [PART...] [--keep FOLDER] [--festvox FOLDER]
 
-The parts are videos, birdsong, sensors, speech, reading (with the image-text model) and hours (Linux only).
+The parts are videos, birdsong, sensors, speech, reading (with the image-text model), similarities (its rival,
+which takes minutes) and hours (Linux only).
 speech needs --festvox, the folder of Debian's festvox-ru that holds wav/ and lab/.
 """
 
@@ -148,6 +149,10 @@ def reading(data, scratch, _):
             report(f"{folder.name}, one at a time, with the model", jaccard(truths(folder), output))
         if not is_cached:
             report("  speed", speed, "x real time")
+
+
+def similarities(data, scratch, _):
+    edited = recipes(data, scratch)
     cues = {edited / f"{path.stem}.mp4": read_cues(path) for path in truths(edited)}
     report(
         "edited, best path through the similarities of a picture a second",
@@ -200,7 +205,7 @@ def hours(_, scratch, __):
                 report("  features at the finest step", HOUR / (time.perf_counter() - start), "x real time")
 
 
-PARTS = {part.__name__: part for part in (videos, birdsong, sensors, speech, reading, hours)}
+PARTS = {part.__name__: part for part in (videos, birdsong, sensors, speech, reading, similarities, hours)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

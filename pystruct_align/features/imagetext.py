@@ -18,13 +18,13 @@ from .decoding import read_pictures
 from .images import ImageModel, PretrainedVideo
 from .motion import N_LOOKS, MotionHistograms
 from .networks import BATCH, SIDE, load_tokenizer, reads_text, uncropped
-from .pieces import most_typical, split_into_pieces
+from .pieces import blend, most_typical, split_into_pieces
 from .recordings import Features
 from .tasks import Monitor
 from .windows import Grid, batches
 from .words import Scripts, all_lines, split_by_script
 
-_LEAST_PICTURES = 8
+_LEAST_PICTURES = 3
 _LINES_AT_A_TIME = 32
 _ROWS_AT_A_TIME = 4096
 _running = Lock()  # The network uses all cores by itself.
@@ -32,17 +32,18 @@ _running = Lock()  # The network uses all cores by itself.
 
 @dataclass(eq=False, repr=False)
 class ImageTextModel(PretrainedVideo):
-    """:class:`MotionHistograms`, followed by an image-text model's embedding of a picture like the row's.
+    """:class:`MotionHistograms`, followed by an image-text model's embedding of pictures like the row's.
 
     The histograms divide the video into pieces that look alike, and the model sees one picture of each.
-    It reads the script too: see :meth:`evidence`.
+    The rows between two of these pictures mix their embeddings. The model reads the script too: see
+    :meth:`evidence`.
 
     Parameters
     ----------
     name : str
         A model on the Hugging Face hub, or a folder.
     picture_rate : float
-        The most pictures that the model sees for each second of video, though always up to eight.
+        The most pictures that the model sees for each second of video, though always up to three.
     window, step, sound, device, cache
         As in :class:`MotionHistograms`.
     """
@@ -72,7 +73,7 @@ class ImageTextModel(PretrainedVideo):
         Returns
         -------
         list of ndarray of shape (n_frames, n_lines)
-            The cosines between the embeddings.
+            The cosines between the embeddings of pictures and lines, mixed as the rows are.
         """
         lines, which = np.unique(all_lines(scripts), return_inverse=True)
         meanings = split_by_script(self._read(lines.tolist())[which], scripts)
@@ -92,11 +93,11 @@ class ImageTextModel(PretrainedVideo):
         chosen = np.array([first + most_typical(looks[first:stop]) for first, stop in pairwise(borders)])
         times = (grid.edges[chosen] + grid.edges[chosen + 1]) / 2
         embeddings = self._see(_images_at(path, times, self.step / 2, monitor))
-        piece = np.repeat(np.arange(len(chosen)), np.diff(borders))
+        shares = blend(looks, grid, borders, chosen)
         blocks = [slice(first, first + _ROWS_AT_A_TIME) for first in range(0, len(cheap), _ROWS_AT_A_TIME)]
         cheap_blocks = self._with_sound((cheap[rows] for rows in blocks), path, grid)
         for rows, block in zip(blocks, cheap_blocks, strict=True):
-            yield np.hstack([block, embeddings[piece[rows]]])
+            yield np.hstack([block, shares[rows] @ embeddings])
 
     def _see(self, images: Iterator[np.ndarray]) -> np.ndarray:
         processor, model = self._network()

@@ -43,6 +43,7 @@ def load_tokenizer(weights: Weights) -> Any:
     return _from_pretrained("AutoTokenizer", weights)
 
 
+@lru_cache(maxsize=1)
 def reads_text(weights: Weights) -> bool:
     """Whether the model puts pictures and sentences into one space. Needs only its settings."""
     models = require_safe("transformers", "images").MODEL_MAPPING

@@ -33,8 +33,7 @@ def ward_borders(points: np.ndarray, most: int, negligible: float = 0.0) -> np.n
 
 def split_into_pieces(looks: np.ndarray, grid: Grid, most: int) -> np.ndarray:
     """The :func:`ward_borders` of how a video looks. Pieces are joined across a cut last."""
-    shot = np.searchsorted(grid.cuts, grid.edges[:-1], side="right")
-    points = np.column_stack([looks, _CUT * shot]) * np.sqrt(grid.step)
+    points = np.column_stack([looks, _CUT * grid.shots]) * np.sqrt(grid.step)
     return ward_borders(points, most, _SAME_LOOK)
 
 
@@ -43,3 +42,17 @@ def most_typical(looks: np.ndarray) -> int:
     margin = len(looks) // 4
     distances = np.linalg.norm(looks[margin : len(looks) - margin] - looks.mean(axis=0), axis=1)
     return margin + int(distances.argmin())
+
+
+def blend(looks: np.ndarray, grid: Grid, borders: np.ndarray, chosen: np.ndarray) -> sparse.csr_array:
+    """(n_rows, n_pieces): each row as a mix of the two ``chosen`` rows around it, one for each piece.
+
+    The one that it looks more like has the larger share, and one beyond a cut has none.
+    """
+    rows = np.arange(len(looks))
+    own = np.repeat(np.arange(len(chosen)), np.diff(borders))
+    other = np.clip(own + np.sign(rows - chosen[own]), 0, len(chosen) - 1)
+    other = np.where(grid.shots[chosen[other]] == grid.shots, other, own)
+    to_own, to_other = (np.linalg.norm(looks - looks[chosen[piece]], axis=1) for piece in (own, other))
+    share = to_own / (to_own + to_other + 1e-12)
+    return sparse.csr_array((np.append(1 - share, share), (np.tile(rows, 2), np.append(own, other))))

@@ -23,7 +23,7 @@ from .tasks import Monitor, Progress, run_tasks
 from .windows import Grid, Spans, window_means
 
 # Raise this when the same settings come to give other numbers, so that old caches are passed over.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 _SHORTEST_STEP = 0.001
 _SECONDS = Interval(Real, _SHORTEST_STEP, None, closed="left")
 _MOST_ROWS = 2_000_000

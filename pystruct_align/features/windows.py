@@ -32,6 +32,11 @@ class Grid:
     def n_rows(self) -> int:
         return len(self.edges) - 1
 
+    @property
+    def shots(self) -> np.ndarray:
+        """The number of cuts before each row."""
+        return np.searchsorted(self.cuts, self.edges[:-1], side="right")
+
     def cut(self, time: float) -> None:
         nearest = round(time / self.step)
         if 0 < nearest < self.n_rows and self.edges[nearest] not in self.cuts[-1:]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pystruct_align.features import MotionHistograms, read_pictures
-from pystruct_align.features.pieces import split_into_pieces
+from pystruct_align.features.pieces import blend, split_into_pieces
 from pystruct_align.features.windows import Grid, Spans, window_means
 
 
@@ -62,3 +62,11 @@ def test_pieces_are_the_stretches_that_look_alike_and_no_more_than_allowed():
     assert split_into_pieces(looks, grid, 3).tolist() == [0, 10, 35, 50]
     grid.cut(6.0)
     assert split_into_pieces(looks, grid, 2).tolist() == [0, 30, 50]
+
+
+def test_rows_mix_the_pictures_around_them_by_their_looks_but_not_across_a_cut():
+    looks = np.array([[0.0], [0.0], [0.1], [0.7], [1.0], [1.2], [3.0], [5.0]])
+    grid = Grid(8, 1)
+    grid.cut(6.0)
+    shares = blend(looks, grid, np.array([0, 3, 6, 8]), np.array([1, 4, 7]))
+    assert shares @ looks[[1, 4, 7], 0] == pytest.approx([0, 0, 0.1, 0.7, 1, 1, 5, 5])
