@@ -73,7 +73,7 @@ def oracle():
             for dtype, table in tables.items():
                 ours[dtype] = min(ours[dtype], fastest(partial(best_path, table), budget=0.1))
         for dtype, own in ours.items():
-            ratios = "; ".join(f"{time / own:.2g}× {name}" for name, time in theirs.items())
+            ratios = "; ".join(f"{time / own:.2f}× {name}" for name, time in theirs.items())
             row(f"``best_path``, {shape[0]:,} × {shape[1]:,}, {dtype}", seconds(own), ratios)
         ties(tables["float64"])
 
@@ -87,7 +87,7 @@ def ties(cost):
         for _ in range(3)
     ]
     untied, *tied = np.min(turns, axis=0)
-    ratios = "; ".join(f"{name} {time / untied:.2g}×" for name, time in zip(kinds, tied, strict=True))
+    ratios = "; ".join(f"{name} {time / untied:.2f}×" for name, time in zip(kinds, tied, strict=True))
     row("The same with ties", seconds(max(tied)), f"time over that without: {ratios}")
 
 
