@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .chain import Chain
-from .sweeps import PAD, count_faint, leap, sweep, trace, trace_strips
+from .sweeps import PAD, has_faint, leap, sweep, trace, trace_strips
 
 NO_GAP_COST = np.empty(0)
 _START = np.array([np.inf, 0.0])  # The totals before the first frame.
@@ -44,7 +44,7 @@ def _decode_small(cost: np.ndarray, gap_cost: np.ndarray, n_states: int, skips: 
     states = np.empty(n_frames, np.int64)
     margin, largest = trace(rows, skips, 0, n_states, states)
     is_close = margin < _ROUNDING * n_frames * largest
-    return states, is_close and count_faint(cost, gap_cost, states, _FAINT * largest) > 0
+    return states, is_close and has_faint(cost, gap_cost, states, _FAINT * largest)
 
 
 def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> _Decoded:
@@ -76,8 +76,8 @@ def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -
         closest, peak = trace_strips(*costs, skips, stride, rows, strip, state, states[start:stop])
         state, margin, largest = states[start], min(margin, closest), max(largest, peak)
     is_close = margin < _ROUNDING * n_frames * largest
-    counts = (count_faint(*block(a, b), states[a:b], _FAINT * largest) for a, b in reversed(parts))
-    return states, is_close and any(counts)
+    faint = (has_faint(*block(a, b), states[a:b], _FAINT * largest) for a, b in reversed(parts))
+    return states, is_close and any(faint)
 
 
 def best_states(cost_rows: Callable[[int, int], np.ndarray], n_frames: int, chain: Chain) -> np.ndarray:

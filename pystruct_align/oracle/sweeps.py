@@ -153,19 +153,26 @@ def trace_strips(
 
 
 @kernel
-def count_faint(cost: np.ndarray, gap_cost: np.ndarray, states: np.ndarray, faint: float) -> int:
-    """How many costs differ from the path's own in their frame, but by less than ``faint``."""
-    count = 0
+def has_faint(cost: np.ndarray, gap_cost: np.ndarray, states: np.ndarray, faint: float) -> bool:
+    """Whether any cost differs from the path's own in its frame, but by less than ``faint``."""
+    own, count = np.empty(len(cost)), 0
     for t in range(len(cost)):
         if len(gap_cost):
-            own = cost[t, states[t] >> 1] if states[t] & 1 else gap_cost[t]
-            count += 0 < abs(gap_cost[t] - own) < faint
+            own[t] = cost[t, states[t] >> 1] if states[t] & 1 else gap_cost[t]
+            count += _is_faint(gap_cost[t] - own[t], faint)
         else:
-            own = cost[t, states[t]]
+            own[t] = cost[t, states[t]]
+    # Both halves at once, since two streams come faster from memory than one.
+    for t in range((len(cost) + 1) // 2):
+        later = t + len(cost) // 2
         for j in range(np.uint64(cost.shape[1])):
-            difference = abs(cost[t, j] - own)
-            count += (difference > 0) & (difference < faint)
-    return count
+            count += _is_faint(cost[t, j] - own[t], faint) | _is_faint(cost[later, j] - own[later], faint)
+    return count > 0  # Counting vectorises, and an early return would not.
+
+
+@kernel
+def _is_faint(difference: float, faint: float) -> bool:
+    return (difference != 0) & (abs(difference) < faint)
 
 
 @kernel
