@@ -182,6 +182,7 @@ def extract(name, paths, cache):
     """Return the seconds of fitting and extracting, and this process's peak memory in MB."""
     transformer = video_transformer(name, cache=cache)
     transformer.check_installed()
+    video_transformer().transform([cache.parent / "120p.mp4"])  # Loading compiled code is not timed.
     start = time.perf_counter()
     with executor() as pool:
         transformer.fit(paths, executor=pool).transform(paths, pool)
