@@ -109,13 +109,15 @@ def starts_alone(X, Y):
 
 
 def latent(sets):
-    """The latent learners, with all of their defaults, beside full supervision."""
+    """The latent learners, with their defaults or for one round, beside full supervision."""
     one_slack = LatentSSVM(OneSlackSSVM(OrderedAssignmentModel()))
+    one_round = clone(one_slack).set_params(latent_iter=1)
     runs = {
         "All times, FrankWolfeSSVM": (ordered_model(0.1), lambda X, Y: Y),
         "A third, LatentSSVM": (one_slack, a_third),
+        "A third, one round": (one_round, a_third),
         "A third, SubgradientLatentSSVM": (SubgradientLatentSSVM(OrderedAssignmentModel()), a_third),
-        "Starts alone, LatentSSVM": (one_slack, starts_alone),
+        "Starts alone, one round": (one_round, starts_alone),
     }
     header("Jaccard", sets)
     for name, (learner, reveal) in runs.items():
