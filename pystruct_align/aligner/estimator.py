@@ -20,6 +20,7 @@ from ..streams import (
     NothingToLearnWarning,
     Stream,
     StreamError,
+    check_memory,
     check_streams,
     with_evidence,
 )
@@ -36,7 +37,6 @@ from .results import Alignment, to_alignment
 from .state import read, write
 
 MAX_ITEMS = 20_000
-MAX_BYTES = 8e9  # To align one recording.
 _POSITIVE = Interval(Real, 0, 1e15, closed="neither")
 
 
@@ -344,13 +344,8 @@ def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
             )
         # Each frame has two copies of its unit, and its place in the tables.
         size = stream.n_frames * (8 * min(stream.n_features, Config.max_features) + 160)
-        if size > MAX_BYTES:
-            raise StreamError(
-                stream.index,
-                f"{stream.n_frames} frames need {size / 1e9:.1f} GB, "
-                f"and the limit is {MAX_BYTES / 1e9:.0f} GB. "
-                "Average neighbouring frames, or cut the recording and its script into chapters.",
-            )
+        cure = "Average neighbouring frames, or cut the recording and its script into chapters."
+        check_memory(stream, size, f"a recording of {stream.n_frames} frames", cure)
         Paths.in_frames(stream, rules)
 
 

@@ -5,11 +5,12 @@ its predictive log-likelihood log p(x[t] | x[:t]), less the background's.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..oracle import vector_kernel
+from ..oracle import quick_exp, vector_kernel
 from .emission import Emission, Scores
 from .grid import Grid
 from .learner import Learner
@@ -54,18 +55,27 @@ class Filler:
         units = np.repeat(starts - firsts[:-1], counts) + np.arange(firsts[-1])
         if not len(self.means):
             return FreeRun(units, np.zeros(len(units), np.float32), np.zeros(len(units), np.float32))
-        gains = emission.log_densities(self.means, scores.units[units]).T.copy()
-        gains *= np.repeat(scores.sharpness, counts)[:, None]
-        gains -= (scores.gap[units] + np.repeat(price / grid.zoom, counts).astype(np.float32))[:, None]
-        # The background, whose gain is 0, is the last state.
-        top = np.maximum(gains.max(axis=1), 0)
-        likelihoods = np.exp(np.maximum(np.column_stack([gains - top[:, None], -top]), -40))
-        entry = np.append((1 - _BACKGROUND) * self.shares, _BACKGROUND).astype(np.float32)
-        predictive, background = _filter(likelihoods, entry, firsts, _SWITCH / grid.zoom)
-        # Staying in the background is free, as it is between two lines. Or idle time would be sought there.
-        staying = np.log(1 - (1 - _BACKGROUND) * _SWITCH / grid.zoom).astype(np.float32)
-        score = top + np.log(predictive) - background * np.repeat(staying, counts)
-        return FreeRun(units, score, 1 - background)
+        rows = scores.units if bounds is None else scores.units[units]
+        run = FreeRun(units, np.empty(len(units), np.float32), np.empty(len(units), np.float32))
+        _filter(
+            emission.log_densities(self.means, rows).T.copy(),
+            scores.gap[units],
+            scores.sharpness,
+            price / grid.zoom,
+            _SWITCH / grid.zoom,
+            self._entry,
+            firsts,
+            np.empty_like(self._entry),
+            np.empty_like(self._entry),
+            run.score,
+            run.action,
+        )
+        return run
+
+    @cached_property
+    def _entry(self) -> np.ndarray:
+        """The chance of each new state. The background is the last."""
+        return np.append((1 - _BACKGROUND) * self.shares, _BACKGROUND).astype(np.float32)
 
     def best_gains(self, grid: Grid, emission: Emission, scores: Scores) -> np.ndarray:
         """For each unit, how much better than the background the best prototype explains it."""
@@ -82,22 +92,39 @@ class Filler:
 
 @vector_kernel
 def _filter(
-    likelihoods: np.ndarray, entry: np.ndarray, firsts: np.ndarray, switch: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The forward algorithm: p(x[t] | x[:t]), and P(the last state at t | x[:t + 1]), within each run."""
-    predictive = np.empty(len(likelihoods), np.float32)
-    last_state = np.empty(len(likelihoods), np.float32)
-    belief = np.empty(len(entry), np.float32)
+    densities: np.ndarray,
+    gap: np.ndarray,
+    sharpness: np.ndarray,
+    price: np.ndarray,
+    switch: np.ndarray,
+    entry: np.ndarray,
+    firsts: np.ndarray,
+    gains: np.ndarray,
+    belief: np.ndarray,
+    score: np.ndarray,
+    action: np.ndarray,
+) -> None:
+    """The forward algorithm within each run, which has its own ``sharpness``, ``price`` and ``switch``."""
+    last = len(entry) - 1
     for run in range(len(switch)):
+        # Staying in the background is free, as it is between two lines. Or idle time would be sought there.
+        staying = np.log(1 - (1 - _BACKGROUND) * switch[run])
         stay = np.float32(0)
-        belief[:] = 0
+        move = np.float32(1)
+        for k in range(len(entry)):
+            belief[k] = 0
         for t in range(firsts[run], firsts[run + 1]):
-            move = np.float32(1 if t == firsts[run] else switch[run])
-            total = np.float32(0)
+            top = np.float32(0)
+            for k in range(last):
+                gains[k] = sharpness[run] * densities[t, k] - np.float32(gap[t] + price[run])
+                top = gains[k] if gains[k] > top else top
+            gains[last] = 0
+            predictive = np.float32(0)
             for k in range(len(entry)):
-                belief[k] = likelihoods[t, k] * (stay * belief[k] + move * entry[k])
-                total += belief[k]
-            predictive[t] = total
-            last_state[t] = belief[-1] / total
-            stay = np.float32((1 - switch[run]) / total)
-    return predictive, last_state
+                belief[k] = quick_exp(gains[k] - top) * (stay * belief[k] + move * entry[k])
+                predictive += belief[k]
+            background = belief[last] / predictive
+            score[t] = top + np.log(predictive) - background * staying
+            action[t] = 1 - background
+            move = np.float32(switch[run])
+            stay = (np.float32(1) - move) / predictive

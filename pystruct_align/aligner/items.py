@@ -27,7 +27,7 @@ class ItemSpace:
     @classmethod
     def fit(cls, streams: Sequence[Stream]) -> "ItemSpace":
         encoder = ItemEncoder.fit(streams)
-        vectors = _stack(encoder, streams)
+        vectors = encoder.stack(streams)
         energy = (vectors**2).sum() / vectors.shape[0]
         spread = max(energy - (vectors.mean(axis=0) ** 2).sum(), 1e-6 * energy)
         return cls(encoder, _most_used(vectors, MAX_ITEM_DIMS), float(np.sqrt(spread)) or 1.0)
@@ -38,7 +38,7 @@ class ItemSpace:
 
     def narrowed(self, streams: Sequence[Stream], limit: int) -> "ItemSpace":
         """The same space with only the dimensions that these streams use most."""
-        vectors = _stack(self.encoder, streams)[:, self.kept]
+        vectors = self.encoder.stack(streams)[:, self.kept]
         return replace(self, kept=self.kept[_most_used(vectors, limit)])
 
     def widen(self, coefficients: np.ndarray, narrow: "ItemSpace") -> np.ndarray:
@@ -54,7 +54,7 @@ class ItemSpace:
 
     def design(self, streams: Sequence[Stream]) -> Design:
         """The items of all streams, sparse if most entries are zero."""
-        vectors = _stack(self.encoder, streams)[:, self.kept] / self.scale
+        vectors = self.encoder.stack(streams)[:, self.kept] / self.scale
         design = sparse.hstack([vectors, np.ones((vectors.shape[0], 1))], format="csr", dtype=np.float32)
         is_large = design.shape[1] > 32
         return design if is_large and 8 * design.nnz < np.prod(design.shape) else design.toarray()
@@ -68,13 +68,6 @@ class ItemSpace:
         vectors = np.zeros((len(design), self.encoder.n_dims))
         vectors[:, self.kept] = self.scale * design[:, :-1]
         return vectors
-
-
-def _stack(encoder: ItemEncoder, streams: Sequence[Stream]) -> sparse.csr_array:
-    if encoder.labels is not None:
-        labels = tuple(label for stream in streams for label in stream.items)
-        return encoder.transform(replace(streams[0], items=labels))
-    return sparse.vstack([sparse.csr_array(encoder.transform(stream)) for stream in streams], format="csr")
 
 
 def _most_used(vectors: sparse.csr_array, limit: int) -> np.ndarray:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..oracle import N_PARTS, best_states, cell_offsets, forward_backward, vector_kernel
+from ..oracle import cell_offsets, forward_backward
+from .cells import hint_cells, score_cells, sum_cells
 from .config import Config
 from .durations import Durations, DurationStatistics, LengthPriors
 from .emission import Emission, EmissionStatistics, Scores
 from .filler import Filler, FreeRun
 from .grid import Grid, Windows
+from .guide import guide
 from .learner import Learner, Weights
 from .statistics import Additive, LogLengths, Occupancy
 
@@ -21,7 +22,7 @@ N_SAMPLES = 15
 _LEVELS = np.concatenate([[5e-4], (np.arange(N_SAMPLES) + 0.5) / N_SAMPLES, [1 - 5e-4]])
 _UNKNOWN_GAIN = 0.5  # In nats a unit: an item of unknown look prefers any action to the background.
 _LEAST_PRICE = 0.05
-_REACH = 80  # Units on either side of the cheapest path, beyond which a belief is given up.
+_REACH = 80  # Units on either side of the guide, beyond which a belief is given up.
 
 
 class Belief(NamedTuple):
@@ -89,31 +90,25 @@ class Model:
 
         ``missing`` is the chance that an untimed item does not happen. ``priors`` replaces the durations.
         """
-        low, high = windows
-        cells = cell_offsets(low, high)
-        starts = low[grid.item_states]
-        stops = high[grid.item_states + 1]
-        item_cells = cells[grid.item_states]
+        cells = cell_offsets(*windows)
 
         # Each state's score of each unit in its window, less the background's. An inner gap scores 0.
         scores, action = self._scores(grid, belief.offset)
-        table = np.zeros((N_PARTS, cells[-1]), np.float32)
-        _score_items(scores.units, scores.weights, scores.bias, scores.gap, starts, stops, item_cells, table)
+        table = score_cells(scores.units, scores.weights, scores.bias, scores.gap, grid.item_states, windows)
         if action is not None:
-            for item in np.flatnonzero(grid.is_unknown):
-                own = action[starts[item] : stops[item]]
-                table[:, item_cells[item] : item_cells[item] + len(own)] = own
-        for index, hints in grid.hints.items():
-            items = grid.items_of(index)
-            first = grid.first_unit[index]
-            _add_hints(hints, starts[items] - first, stops[items] - first, item_cells[items], table)
+            for state in grid.item_states[grid.is_unknown]:
+                own = action[windows.low[state] : windows.high[state + 1]]
+                table[:, cells[state] : cells[state] + len(own)] = own
+        if (hints := hint_cells(grid, windows)) is not None:
+            table += hints
         ends = self._ends(grid, scores, windows, cells)
         for end in ends:
             table[:, end.cells] = end.run.score
 
         priors = priors or self.durations.score(grid, belief.tempo, missing)
-        limits = np.column_stack([grid.paths.shortest, grid.paths.longest])
-        found = forward_backward(table, grid.novelty, low, high, np.column_stack(priors), limits, _LEVELS)
+        found = forward_backward(
+            table, grid.novelty, *windows, np.column_stack(priors), grid.paths.limits, _LEVELS
+        )
 
         held, first, second = found.moments.T
         log_lengths = LogLengths(
@@ -121,10 +116,7 @@ class Model:
             first=first - priors.mean * held,
             second=second - 2 * priors.mean * first + priors.mean**2 * held,
         )
-        sums = np.zeros_like(scores.means)
-        sizes = np.zeros_like(scores.bias)
-        in_gap = np.ones(len(grid.units), np.float32)
-        _sum_items(scores.units, found.occupancy, starts, stops, item_cells, sums, sizes, in_gap)
+        sums, sizes, in_gap = sum_cells(scores.units, found.occupancy, grid.item_states, windows)
         unscripted = np.zeros_like(in_gap)
         for end in ends:
             unscripted[end.run.units] += found.occupancy[:, end.cells].sum(axis=0) * end.run.action
@@ -172,27 +164,17 @@ class Model:
         return Belief.around(grid, path)._replace(quantiles=path[:, None] + [-slack, 0, slack])
 
     def relocated(self, grid: Grid, belief: Belief, margin: int) -> Windows:
-        """Windows around the cheapest path through each whole recording, and ``belief`` if it is near."""
-        guide = self.cheapest_path(grid, belief.offset)
-        low = np.clip(belief.quantiles[:, 0], guide - _REACH, guide)
-        high = np.clip(belief.quantiles[:, -1], guide, guide + _REACH)
+        """Windows around the guide through each whole recording, and around ``belief`` if it is near."""
+        scores, action = self._scores(grid, belief.offset)
+        # The guide's items lack their thirds, so a filler that is paid for its action would squeeze them out.
+        prices = np.maximum(self.filler.prices, _LEAST_PRICE).tolist() if grid.has_gaps else []
+        by_price = {
+            price: self.filler.score(grid, self.emission, scores, price).score for price in set(prices)
+        }
+        path = guide(grid, scores, [by_price[price] for price in prices], action, belief.path)
+        low = np.clip(belief.quantiles[:, 0], path - _REACH, path)
+        high = np.clip(belief.quantiles[:, -1], path, path + _REACH)
         return grid.windows(low, high, margin)
-
-    def cheapest_path(self, grid: Grid, offset: np.ndarray) -> np.ndarray:
-        """The best path without thirds or a prior on durations, which takes little time and memory."""
-        scores, action = self._scores(grid, offset)
-        # Items lack their thirds here, so a filler that is paid for its action would squeeze them out.
-        prices = np.maximum(self.filler.prices, _LEAST_PRICE) if grid.has_gaps else ()
-        ends = [self.filler.score(grid, self.emission, scores, price).score for price in prices]
-        gains = _Gains(
-            scores.units, scores.weights.mean(axis=1), scores.bias.mean(axis=1), scores.gap, ends, action
-        )
-        path = grid.paths.latest.copy()
-        for index, stream in enumerate(grid.streams):
-            if not grid.is_pinned[grid.first_state[index] : grid.first_state[index + 1]].all():
-                states = best_states(partial(gains.costs, grid, index), grid.n_units[index], stream.chain)
-                path[grid.edges_of(index)] = grid.first_unit[index] + stream.chain.edges(states)
-        return path
 
     def _scores(self, grid: Grid, offset: np.ndarray) -> tuple[Scores, np.ndarray | None]:
         """The emissions' scores and, once training is over, those of an item whose look is not known.
@@ -218,100 +200,3 @@ class Model:
             run = self.filler.score(grid, self.emission, scores, price, (starts, stops))
             ends.append(_End(run.units + np.repeat(cells[states] - starts, stops - starts), run))
         return ends
-
-
-class _Gains(NamedTuple):
-    """What the search for the cheapest path needs."""
-
-    units: np.ndarray
-    weights: np.ndarray
-    bias: np.ndarray
-    gap: np.ndarray
-    ends: list[np.ndarray]
-    action: np.ndarray | None
-
-    def costs(self, grid: Grid, index: int, start: int, stop: int) -> np.ndarray:
-        """Of a stream's units ``start:stop`` in each of its states."""
-        stream = grid.streams[index]
-        items = grid.items_of(index)
-        rows = slice(grid.first_unit[index] + start, grid.first_unit[index] + stop)
-        gains = self.units[rows] @ self.weights[items].T + self.bias[items] - self.gap[rows, None]
-        if self.action is not None:
-            gains[:, grid.is_unknown[items]] = self.action[rows, None]
-        if index in grid.hints:
-            gains += grid.hints[index][start:stop]
-        cost = np.zeros((stop - start, stream.chain.n_states), np.float32)
-        cost[:, stream.chain.items] = -gains
-        for state, end in zip((0, -1), self.ends, strict=False):
-            cost[:, state] = -end[rows]
-        if stream.times is not None:
-            units = np.arange(rows.start, rows.stop)[:, None]
-            edges = grid.edges_of(index)
-            cost[(units < grid.paths.earliest[edges][:-1]) | (units >= grid.paths.latest[edges][1:])] = np.inf
-        return cost
-
-
-# In these kernels, item j has the units starts[j]:stops[j], in the cells from cells[j] on.
-
-
-@vector_kernel
-def _score_items(
-    units: np.ndarray,
-    weights: np.ndarray,
-    bias: np.ndarray,
-    gap: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    cells: np.ndarray,
-    table: np.ndarray,
-) -> None:
-    for j in range(len(cells)):
-        own = weights[j]
-        for t in range(starts[j], stops[j]):
-            unit = units[t]
-            first = bias[j, 0]
-            middle = bias[j, 1]
-            last = bias[j, 2]
-            for f in range(len(unit)):
-                first += unit[f] * own[0, f]
-                middle += unit[f] * own[1, f]
-                last += unit[f] * own[2, f]
-            cell = cells[j] + t - starts[j]
-            table[0, cell] = first - gap[t]
-            table[1, cell] = middle - gap[t]
-            table[2, cell] = last - gap[t]
-
-
-@vector_kernel
-def _add_hints(
-    hints: np.ndarray, starts: np.ndarray, stops: np.ndarray, cells: np.ndarray, table: np.ndarray
-) -> None:
-    for j in range(len(cells)):
-        for t in range(starts[j], stops[j]):
-            for part in range(N_PARTS):
-                table[part, cells[j] + t - starts[j]] += hints[t, j]
-
-
-@vector_kernel
-def _sum_items(
-    units: np.ndarray,
-    occupancy: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    cells: np.ndarray,
-    sums: np.ndarray,
-    sizes: np.ndarray,
-    in_gap: np.ndarray,
-) -> None:
-    """The transpose of :func:`_score_items`. What the items take is subtracted from ``in_gap``."""
-    for j in range(len(cells)):
-        for part in range(N_PARTS):
-            own = sums[j, part]
-            for t in range(starts[j], stops[j]):
-                share = occupancy[part, cells[j] + t - starts[j]]
-                if share > 1e-4:
-                    sizes[j, part] += share
-                    in_gap[t] -= share
-                    unit = units[t]
-                    for f in range(len(unit)):
-                        own[f] += share * unit[f]

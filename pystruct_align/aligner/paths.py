@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -104,6 +105,10 @@ class Paths:
         earliest[-1] = length
         latest[0] = 0
         return cls(shortest, np.full(len(shortest), length), earliest, latest)
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        return np.column_stack([self.shortest, self.longest])
 
     def at_most(self, edges: np.ndarray) -> np.ndarray:
         """The latest allowed path that is nowhere after ``edges``, as far as there is one."""

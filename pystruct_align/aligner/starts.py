@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from ..clustering import MAX_CELLS, relaxed_assignments
-from ..oracle import Chain, best_states
-from ..streams import Stream, to_spans
-from . import units
+from ..oracle import best_in_band
+from ..streams import Stream
 from .durations import Durations
 from .emission import Emission
 from .filler import Filler
 from .grid import FIRST_GAP, LAST_GAP, Grid, Reader, Track
 from .learner import Learner
 from .model import Belief, Model
+from .relaxation import relaxed_spans
 from .training import Start, long_schedule, short_schedule
 
 _ITEM_SPREAD = 0.6
+_MAX_CELLS = 1 << 22  # Units by states, of a recording that is searched whole.
 _OVERRIDING = 30.0
 _LIKELY_TITLE = 0.95
 
@@ -32,23 +32,9 @@ def _even_in_time(grid: Grid, _: Sequence[Track]) -> np.ndarray:
 
 
 def _relaxation(grid: Grid, tracks: Sequence[Track]) -> np.ndarray | None:
-    """The answer of the paper's method, on runs of equal numbers of frames."""
-    if (grid.n_units * grid.n_states).max() > MAX_CELLS // 32:
+    if (grid.n_units * grid.n_states).max() > _MAX_CELLS:
         return None
-    pooled = []
-    all_cuts = []
-    for index, track in enumerate(tracks):
-        stream = track.stream
-        cuts = np.arange(grid.n_units[index] + 1) * stream.n_frames // grid.n_units[index]
-        frames = units.pool(track.projected.frames, cuts)[:, :-1]
-        items = grid.design[grid.items_of(index)][:, :-1].astype(float)
-        pooled.append(Stream(index, index, frames, items, stream.chain, None))
-        all_cuts.append(grid.first_frame[index] + cuts)
-    spans = [
-        cuts[to_spans(labels, n_items).astype(np.int64)]
-        for cuts, labels, n_items in zip(all_cuts, relaxed_assignments(pooled), grid.n_items, strict=True)
-    ]
-    return _through_frames(grid, np.vstack(spans))
+    return _through_frames(grid, relaxed_spans(grid, tracks, PLAIN.diagonal(grid)))
 
 
 def _islands(grid: Grid, _: Sequence[Track], titled: bool = False) -> np.ndarray | None:
@@ -56,7 +42,7 @@ def _islands(grid: Grid, _: Sequence[Track], titled: bool = False) -> np.ndarray
 
     That is the side of the first principal component on which the recordings do not begin and end.
     """
-    if (grid.n_units * grid.n_states).max() > MAX_CELLS // 32 or (grid.n_units < grid.n_states).any():
+    if (grid.n_units * grid.n_states).max() > _MAX_CELLS or (grid.n_units < grid.n_states).any():
         return None
     height = grid.units @ np.linalg.eigh(grid.units.T @ grid.units)[1][:, -1]
     height -= height.mean()
@@ -66,16 +52,18 @@ def _islands(grid: Grid, _: Sequence[Track], titled: bool = False) -> np.ndarray
     for _round in range(10 if np.ptp(height) > 1e-3 else 0):  # Two-means clustering.
         threshold = (height[height > threshold].mean() + height[height <= threshold].mean()) / 2
 
-    def spans(index: int) -> np.ndarray:
-        chain = Chain(grid.n_items[index], "required")
-        cost = np.zeros((grid.n_units[index], chain.n_states), np.float32)
-        cost[:, chain.items] = threshold - height[grid.units_of(index), None]
-        if titled:
-            cost[:, 1] = 1e3 * (np.arange(len(cost)) != 1)
-        states = best_states(lambda start, stop: cost[start:stop], len(cost), chain)
-        return grid.first_unit[index] + chain.spans(chain.edges(states))
-
-    return grid.path_through(np.vstack([spans(index) for index in range(len(grid.streams))]))
+    # Every gap is required here. A title is paid for nothing but the second unit.
+    is_second = np.isin(np.arange(len(height)), grid.first_unit[:-1] + 1)
+    weights = np.zeros((len(grid.kind), 2))
+    weights[grid.item_states, 0] = 1
+    if titled:
+        weights[grid.item_states[grid.first_item[:-1]]] = 0, 1
+    signals = np.array([height - threshold, -1e3 * ~is_second])
+    low = grid.per_edge(grid.first_unit[:-1])
+    high = np.append(0, np.repeat(grid.first_unit[1:], grid.n_states))
+    low[-1] = high[-1]
+    edges, _gain = best_in_band(signals, weights, np.zeros(len(weights), bool), low, high)
+    return grid.path_through(grid.spans(edges))
 
 
 def _through_frames(grid: Grid, spans: np.ndarray) -> np.ndarray:
@@ -116,7 +104,7 @@ class Guess:
 
     def belief(self, grid: Grid) -> Belief:
         """Around the diagonal. Durations alone leave an edge uncertain by about √n_items items."""
-        path = self._diagonal(grid)
+        path = self.diagonal(grid)
         reach = 0.7 * np.minimum(3 + np.sqrt(grid.n_items), 16) * np.minimum(grid.n_units / grid.n_items, 20)
         margin = grid.per_edge(reach.astype(np.int64) + 1)
         belief = Belief.around(grid, path)._replace(
@@ -152,7 +140,7 @@ class Guess:
             Filler.empty(width, prices),
         )
 
-    def _diagonal(self, grid: Grid) -> np.ndarray:
+    def diagonal(self, grid: Grid) -> np.ndarray:
         """States of equal length over the scripted part of each recording."""
         edge = np.arange(len(grid.kind) + 1) - grid.per_edge(grid.first_state[:-1])
         share = self.before + (1 - self.before - self.after) * edge / grid.per_edge(grid.n_states)

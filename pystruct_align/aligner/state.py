@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..oracle import N_PARTS
-from ..streams import ItemEncoder
+from ..streams import ItemEncoder, check_names, check_shapes
 from .confidence import Trust
 from .cues import LabelCues
 from .decoding import Ensemble
@@ -64,8 +64,7 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
     state: State = {
         "version": 2,
         "parameters": {name: parameters[name] for name in PARAMETERS},
-        "items.labels": ensemble.items.encoder.labels and list(ensemble.items.encoder.labels),
-        "items.n_dims": ensemble.items.encoder.n_dims,
+        **ensemble.items.encoder.get_state(),
         "items.kept": ensemble.items.kept,
         "items.scale": ensemble.items.scale,
         "units_per_item": ensemble.units_per_item,
@@ -93,33 +92,22 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
 
 
 def read(state: State) -> tuple[dict[str, Any], Ensemble]:
-    for name in state["parameters"]:
-        if name not in PARAMETERS:
-            raise ValueError(f"it sets {name!r}, which a saved model never does")
+    check_names(state["parameters"], PARAMETERS)
     if "version" not in state:
         state = _from_version_1(state)
-    encoder = ItemEncoder(state["items.labels"] and tuple(state["items.labels"]), state["items.n_dims"])
+    encoder = ItemEncoder.from_state(state)
     items = ItemSpace(encoder, state["items.kept"], state["items.scale"])
-    sizes = {"dims": items.n_dims, "width": state["frames.matrix"].shape[1] + 1}
+    n_features, n_kept = state["frames.matrix"].shape
+    sizes = {"dims": items.n_dims, "features": n_features, "width": n_kept + 1}
 
     def get(prefix: str, entries: dict[str, tuple]) -> dict[str, Any]:
-        """Kernels do not check their indices, so shapes are checked here."""
-        values = {name: state[f"{prefix}.{name}"] for name in entries}
-        for name, axes in entries.items():
-            shape = np.shape(values[name])
-            pairs = zip(axes, shape, strict=True)
-            expected = tuple(
-                sizes.setdefault(axis, n) if isinstance(axis, str) else axis for axis, n in pairs
-            )
-            if shape != expected or not np.isfinite(values[name]).all():
-                raise ValueError(f"{prefix}.{name} must be finite, and of shape {expected}")
-        return values
+        check_shapes(state, {f"{prefix}.{name}": axes for name, axes in entries.items()}, **sizes)
+        return {name: state[f"{prefix}.{name}"] for name in entries}
 
     levels = Levels(**get("levels", _LEVELS)) if "levels.usual" in state else None
     frames = FrameSpace(levels, **get("frames", _FRAMES))
     models = []
     for index in range(len(state["votes"])):
-        sizes.pop("components", None)
         emission = Emission(**get(f"model{index}.emission", _EMISSION))
         durations = Durations(**get(f"model{index}.durations", _DURATIONS))
         models.append(Model(emission, durations, Filler(**get(f"model{index}.filler", _FILLER))))

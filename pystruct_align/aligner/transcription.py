@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..oracle import N_PARTS, NEVER, Lattice, best_labelling, label_chances, log_normal_lengths
-from ..streams import Stream, StreamError
+from ..streams import Stream, check_memory
 from .config import Config
 from .decoding import Ensemble
 from .emission import Scores
@@ -23,7 +23,7 @@ from .model import Belief, Model
 _LONGEST = 6  # In multiples of the usual length of the longest label. A longer span comes out as two.
 _FIRST_OFFSET = 0.5  # The share of a recording's mean that is taken for its offset until it has a script.
 _OFFSET_ROUNDS = 2
-_MAX_CELLS = 40_000_000  # Units by labels. Each takes about 130 bytes.
+_BYTES_PER_CELL = 160
 _LEAST_VOTE = 0.05
 # Of the log-odds that a span is right. ``benchmarks/transcribe.py`` fits them.
 COEFFICIENTS = {"constant": -1.52, "chance": 0.53, "strangeness": -0.83, "placement": 0.54}
@@ -44,12 +44,10 @@ def transcribe_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, read
 
 
 def check_size(stream: Stream, n_units: float, grammar: Grammar) -> None:
-    if min(n_units, stream.n_frames) * len(grammar.vectors) > _MAX_CELLS:
-        raise StreamError(
-            stream.index,
-            f"{stream.n_frames} frames are too many to transcribe with {len(grammar.vectors)} labels. "
-            "Cut the recording into chapters.",
-        )
+    n_labels = len(grammar.vectors)
+    size = _BYTES_PER_CELL * min(n_units, stream.n_frames) * n_labels
+    what = f"transcribing {stream.n_frames} frames with {n_labels} labels"
+    check_memory(stream, size, what, "Cut the recording into chapters.")
 
 
 def confidence_cues(transcript: Transcript, placement: np.ndarray) -> dict[str, np.ndarray]:

@@ -5,15 +5,12 @@ from typing import Literal
 import numpy as np
 
 from ..oracle import best_states
-from ..shards import in_place
-from ..streams import ItemEncoder, Stream
+from ..streams import Stream
 from .batches import Batch, Mixture
 from .kernels import TIE
-from .problem import Settings
-from .solver import Solution, solve
+from .solver import Solution
 
 Rounding = Literal["scaled", "assignment", "text", "model"]
-_FEW_PASSES = 30
 
 
 def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution, rounding: Rounding) -> tuple:
@@ -46,10 +43,3 @@ def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding
     frame, (start, stop) = np.arange(stream.n_frames)[:, None], problem.windows(stream)[:2]
     cost[(frame < start) | (frame >= stop)] = np.inf
     return best_states(lambda first, last: cost[first:last], stream.n_frames, chain)
-
-
-def relaxed_assignments(streams: list[Stream]) -> list[np.ndarray]:
-    """What :class:`DiscriminativeClustering` finds with its defaults, in a bounded number of passes."""
-    shards = in_place(streams)
-    solution = solve(shards, ItemEncoder.fit(streams), Settings(), max_iter=_FEW_PASSES)
-    return shards.gather(round_shard, solution, "scaled")

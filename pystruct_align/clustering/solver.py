@@ -16,7 +16,6 @@ from .ridge import Ridge
 
 TOL = 0.2
 MAX_ITER = 500
-MAX_CELLS = 1 << 27  # Frames by states: what a usual machine holds of one stream.
 _BYTES_PER_CELL = 24
 _N_REFITS = 2
 _NEGLIGIBLE = 1e-13  # An objective near zero has no relative precision.

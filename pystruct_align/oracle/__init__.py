@@ -1,10 +1,11 @@
 """Dynamic programmes on plain arrays."""
 
+from .banded import best_gain, best_in_band
 from .chain import Background, Chain, earliest_path, latest_path
 from .ergodic import Lattice, best_labelling, label_chances
-from .frames import best_gain, best_path, best_states
+from .frames import best_path, best_states
 from .jit import as_floats, kernel, vector_kernel
-from .posterior import N_PARTS, NEVER, cell_offsets, forward_backward, log_normal_lengths
+from .posterior import N_PARTS, NEVER, cell_offsets, forward_backward, log_normal_lengths, quick_exp
 from .segments import fill_best_edges
 from .spans import best_spans
 from .sweeps import cheapest_states, new_rows
@@ -17,6 +18,7 @@ __all__ = [
     "Lattice",
     "as_floats",
     "best_gain",
+    "best_in_band",
     "best_labelling",
     "best_path",
     "best_spans",
@@ -31,5 +33,6 @@ __all__ = [
     "latest_path",
     "log_normal_lengths",
     "new_rows",
+    "quick_exp",
     "vector_kernel",
 ]

@@ -198,9 +198,3 @@ def best_path(cost: ArrayLike, background_cost: ArrayLike | None = None) -> np.n
     return chain.assignment(
         _solve(lambda a, b: (_as_costs(table[a:b]), gaps[a:b]), n_frames, chain.n_states, True)
     )
-
-
-def best_gain(gain: np.ndarray) -> float:
-    """The most that the items, in order, can gain from ``gain`` (n_frames, n_items). A gap gains 0."""
-    items = best_path(np.negative(gain, dtype=float), np.zeros(len(gain)))
-    return float(gain[np.arange(len(gain)), items][items >= 0].sum())

@@ -35,7 +35,7 @@ def cell_offsets(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 @vector_kernel
-def _exp(x: np.float32) -> np.float32:
+def quick_exp(x: np.float32) -> np.float32:
     """exp(x) for x <= 0, to 1e-5. A polynomial, since numba's own exp does not vectorise."""
     x = min(max(x, _f32(-32)), _f32(0)) * _f32(1 / 32)
     y = _f32(1) + x * (
@@ -103,7 +103,7 @@ def _forward(
                 span += terms[3, stop + i] + paid
                 # Each stop's sum is kept relative to its largest term so far.
                 top, rest = peak[slot + i], summed[slot + i]
-                ratio = _exp(-abs(span - top))
+                ratio = quick_exp(-abs(span - top))
                 peak[slot + i], summed[slot + i] = (
                     max(span, top),
                     rest * ratio + _f32(1) if span > top else rest + ratio,
@@ -140,7 +140,7 @@ def _backward(
         # Until the running sums below, ``occupancy`` holds the chance that each third begins at a cell.
         for t in range(earliest, min(latest, high[s]) + 1):
             cell = _u64(base + t)
-            chance = stops[_u64(t - origin)] * _exp(terms[4, cell] - terms[5, cell])
+            chance = stops[_u64(t - origin)] * quick_exp(terms[4, cell] - terms[5, cell])
             occupancy[0, cell] = occupancy[1, cell] = occupancy[2, cell] = chance
         for d in range(max(limits[s, 0], earliest - high[s]), min(limits[s, 1], latest - low[s]) + 1):
             begin = max(earliest, low[s] + d)
@@ -150,7 +150,7 @@ def _backward(
             for i in range(count):
                 span = terms[0, start + i] + terms[1, start + third + i] + terms[2, stop - third + i]
                 span += terms[3, stop + i] + paid
-                spans[i] = stops[slot + i] * _exp(span - terms[5, stop + i])
+                spans[i] = stops[slot + i] * quick_exp(span - terms[5, stop + i])
                 mass += spans[i]
             if mass > _NEGLIGIBLE:
                 moments[s, 0] += mass

@@ -6,8 +6,8 @@ result does not depend on who runs them.
 """
 
 from .files import NpyFile
-from .runners import Shards, executor, in_place, open_shards
+from .runners import Shards, executor, open_shards
 from .scratch import scratch_array
 from .threads import one_blas_thread
 
-__all__ = ["NpyFile", "Shards", "executor", "in_place", "one_blas_thread", "open_shards", "scratch_array"]
+__all__ = ["NpyFile", "Shards", "executor", "one_blas_thread", "open_shards", "scratch_array"]

@@ -11,7 +11,7 @@ from typing import Any
 from ..streams import Stream
 from .cluster import on_cluster
 from .connection import connect
-from .sums import Part, Run, Step, total
+from .sums import Run, Step, total
 from .threads import on_threads, one_blas_thread, thread_pool
 
 _FEW_SHARDS = 8
@@ -91,15 +91,3 @@ def open_shards(
     # One BLAS thread: the shards already fill the cores, and sums then round the same way everywhere.
     with one_blas_thread(), runner as run:
         yield Shards(run)
-
-
-def in_place(streams: list[Stream]) -> Shards:
-    """The streams as one shard, on the calling thread."""
-    state = None
-
-    def run(step: Step, arguments: tuple) -> list[Part]:
-        nonlocal state
-        state, sums = step(streams, state, *arguments)
-        return [Part(0, 1, sums)]
-
-    return Shards(run)

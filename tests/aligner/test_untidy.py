@@ -69,3 +69,11 @@ def test_a_corpus_larger_than_the_sample_teaches_its_rare_labels(streams, monkey
     X, Y = streams(n_streams=40)
     renamed = [(frames, items + 6 * (n // 8)) for n, (frames, items) in enumerate(X)]
     assert jaccard_score(Y, Aligner().fit(renamed).labels_) > 0.88
+
+
+def test_the_search_follows_a_long_script_far_off_the_diagonal(fitted, streams):
+    """Halfway through, the script is 300 lines ahead of the diagonal: thrice the first band's reach."""
+    [(quick, first)], [early] = streams(n_streams=1, n_items=800, length=6, gap=1, noise=0.5, seed=1)
+    [(slow, second)], [late] = streams(n_streams=1, n_items=200, length=24, gap=4, noise=0.5, seed=2)
+    X = [(np.vstack([quick, slow]), np.append(first, second))]
+    assert fitted[0].score(X, [np.append(early, np.where(late < 0, -1, late + 800))]) > 0.8

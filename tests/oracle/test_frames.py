@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pystruct_align import best_path
-from pystruct_align.oracle import Chain, best_gain, best_states, cheapest_states, frames, new_rows
+from pystruct_align.oracle import Chain, best_states, cheapest_states, frames, new_rows
 
 
 @pytest.fixture(params=["all rows", "checkpoints"])
@@ -163,11 +163,3 @@ def test_takes_read_only_integer_and_strided_input():
     cost.flags.writeable = False
     assert best_path(cost).tolist() == [0, 0, 1]
     assert best_path([[5.0]], [0.0]).tolist() == [0]
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_best_gain_equals_enumeration(all_edges, seed):
-    gain = np.random.default_rng(seed).normal(size=(7, 2))
-    paths = all_edges(7, np.array([0, 1, 0, 1, 0]))
-    best = max(gain[e[1] : e[2], 0].sum() + gain[e[3] : e[4], 1].sum() for e in paths)
-    assert best_gain(gain) == pytest.approx(best)

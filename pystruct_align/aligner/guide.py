@@ -1,0 +1,62 @@
+"""A rough path, without thirds or a prior on durations, around which forward-backward then works."""
+
+import numpy as np
+
+from ..oracle import best_in_band
+from .cells import hint_cells
+from .emission import Scores
+from .grid import Grid, Windows
+
+_REACH = 1000  # In units, about 100 lines. A shorter recording is searched whole.
+_MAX_REACH = 4000
+_MAX_SEARCHES = 8
+
+
+def guide(
+    grid: Grid, scores: Scores, ends: list[np.ndarray], action: np.ndarray | None, near: np.ndarray
+) -> np.ndarray:
+    """The best path within a band around ``near``. The band follows the path for as long as they touch.
+
+    ``ends`` has each unit's score in a first gap and in a last one, if there are gaps. ``action`` has its
+    score in an item whose look is not known.
+    """
+    signals, weights = _factors(grid, scores, ends, action)
+    reach = _REACH
+    for _ in range(_MAX_SEARCHES):
+        band = grid.windows(near, near, reach)
+        near = best_path(grid, signals, weights, band, hint_cells(grid, band))
+        wider = grid.windows(near, near, reach // 10)
+        if (wider.low >= band.low).all() and (wider.high <= band.high).all():
+            break
+        reach = min(2 * reach, _MAX_REACH)
+    return near
+
+
+def best_path(
+    grid: Grid, signals: np.ndarray, weights: np.ndarray, band: Windows, extra: np.ndarray | None = None
+) -> np.ndarray:
+    """The edges for which the sum of ``weights[state] @ signals[:, unit]`` is greatest."""
+    return best_in_band(signals, weights, grid.paths.shortest == 0, *band, extra)[0]
+
+
+def _factors(
+    grid: Grid, scores: Scores, ends: list[np.ndarray], action: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A known item scores ``weights · x + bias - gap``. Each other kind of state has a signal of its own."""
+    others = list(zip(ends, (grid.first_state[:-1], grid.first_state[1:] - 1), strict=False))
+    if action is not None:
+        others.append((action, grid.item_states[grid.is_unknown]))
+    width = scores.units.shape[1]
+    signals = np.empty((width + 2 + len(others), len(scores.units)), np.float32)
+    weights = np.zeros((len(grid.kind), len(signals)), np.float32)
+    signals[:width] = scores.units.T
+    weights[grid.item_states, :width] = scores.weights.mean(axis=1)
+    signals[width] = 1
+    weights[grid.item_states, width] = scores.bias.mean(axis=1)
+    signals[width + 1] = scores.gap
+    weights[grid.item_states, width + 1] = -1
+    for row, (signal, states) in enumerate(others, width + 2):
+        signals[row] = signal
+        weights[states] = 0
+        weights[states, row] = 1
+    return signals, weights
