@@ -19,6 +19,11 @@ TOLERANCE = 1.0
 # Among so many packets of all video tracks, a track that moves has at least two.
 _FIRST_PACKETS = 1000
 _PLAYLISTS = (b"ffconcat", b"#EXTM3U")
+# FFmpeg searches a WAV file's first packets for compressed sound, such as DTS, which takes longer than
+# decoding a short file. One packet of this many bytes is enough, unless the file opens with padding.
+# Packets of this size are also read faster than the usual ones.
+_WAV_OPTIONS = {"max_probe_packets": "1", "max_size": "16384"}
+_FIRST_SAMPLES = slice(1024, 4096)  # bytes, past the usual headers
 _NOUNS = {"video": "video", "sound": "sound file"}
 _USUAL = {"video": "MP4", "sound": "WAV"}
 
@@ -108,12 +113,16 @@ def open_container(path: PathLike, kind: Kind = "video") -> Iterator[Any]:
     options = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         with open(os.fspath(path), "rb") as file:
-            if not file.peek():
+            head = file.peek()
+            if not head:
                 raise damaged(path, "it is empty", kind)
-            if file.peek().startswith(_PLAYLISTS):
+            if head.startswith(_PLAYLISTS):
                 raise ValueError(f"{path}: a playlist, not a {_NOUNS[kind]}. Join its parts into one file.")
             # FFmpeg is handed this one file and allowed no protocol, so nothing in it can open another.
-            with av.open(file, "r", container_options={"protocol_whitelist": "none"}, **options) as container:
+            settings = {"protocol_whitelist": "none"}
+            if head[8:12] == b"WAVE" and any(head[_FIRST_SAMPLES]):
+                settings |= _WAV_OPTIONS
+            with av.open(file, "r", container_options=settings, **options) as container:
                 yield container
     except (av.FFmpegError, OSError) as error:
         raise damaged(path, error.strerror or str(error), kind) from error

@@ -119,12 +119,13 @@ def _runs(path: PathLike, container: Any, track: Any) -> Iterator[tuple[float, I
     """Yield the start and the frames of each stretch that has no pause and no change of format."""
     origin = _origin(container)
     trusts_clock = not clock_may_jump(container)
+    tick = float(track.time_base)
     start = stop = 0.0
 
     def run_of(frame: Any) -> tuple[float, int, str, str]:
         nonlocal start, stop
         if frame.pts is not None and (trusts_clock or not stop):
-            time = float(frame.pts * track.time_base) - origin
+            time = frame.pts * tick - origin
             if time > stop + (_SLACK if stop else 0):
                 start = stop = time
         stop += frame.samples / frame.sample_rate

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from pystruct_align.features import MotionHistograms, SoundSpectra, probe_sound
+from pystruct_align.features import MotionHistograms, SoundSpectra, open_container, probe_sound
 from pystruct_align.features.samples import read_samples
 
 
@@ -69,6 +69,31 @@ def test_a_change_is_where_it_was_put_across_pieces_and_codecs(tmp_path, name, c
     (features,) = SoundSpectra(step=0.005).fit_transform([path])
     assert features.edges[-1] == pytest.approx(6, abs=0.05)
     assert time_of_change(features) == pytest.approx(3, abs=0.011)
+
+
+@pytest.mark.parametrize("step", [0.005, 0.01, 0.02])
+@pytest.mark.parametrize(("rate", "converted"), [(16_000, None), (44_100, None), (48_000, 16_000)])
+def test_rows_are_centred_on_their_times(tmp_path, rate, converted, step):
+    """The sound is its own mirror image about the fifth second, so its levels and slopes must be too."""
+    loudness = np.repeat([0.002, 0.2], [48 * rate // 10, 2 * rate // 10])
+    half = np.random.default_rng(0).normal(0, loudness)
+    path = write_wav(tmp_path / "a.wav", np.append(half, half[::-1]), rate)
+    ((frames, edges),) = SoundSpectra(step=step, rate=converted, gliding=True).fit_transform([path])
+    centres = (edges[:-1] + edges[1:]) / 2
+    near = abs(centres - 5) < 0.4
+    levels, slopes = frames[near, 0], frames[near, 20]
+    for weights in (levels - levels.min(), slopes**2):
+        assert np.average(centres[near], weights=weights) == pytest.approx(5, abs=0.0005)
+
+
+@pytest.mark.parametrize("padding", [0, 40_000])
+def test_compressed_sound_that_a_wav_file_passes_off_as_samples_is_recognised(tmp_path, padding):
+    content = encode(tmp_path / "a.mp2", tones([400], 48_000, seconds=5), 48_000, "mp2").read_bytes()
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((2, 2, 48_000, 0, "NONE", ""))
+        file.writeframes(bytes(padding) + content)
+    with open_container(tmp_path / "a.wav", "sound") as container:
+        assert container.streams.audio[0].codec.canonical_name == "mp2"
 
 
 def test_samples_are_the_mean_of_the_channels(tmp_path):
