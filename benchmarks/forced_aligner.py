@@ -21,20 +21,13 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from sets import read_phones
 
-from pystruct_align.io import Cue, read_cues
+from pystruct_align.io import read_cues
 from pystruct_align.metrics import span_scores
 
 N_WARM_UP = 20
 TOLERANCE = 0.02  # Seconds.
-
-
-def read_phones(festvox, name):
-    """The true cues of an utterance, without its pauses."""
-    rows = [line.split() for line in (festvox / "lab" / f"{name}.lab").read_text().splitlines()[1:]]
-    ends = [float(row[0]) for row in rows]
-    cues = map(Cue, [row[2] for row in rows], [0.0, *ends], ends)
-    return [cue for cue in cues if cue.text != "pau"]
 
 
 def write_corpus(folder, sounds, truth):

@@ -19,13 +19,13 @@ import av
 import numpy as np
 from edits import edit_recipe
 from measure import apart, peak_memory
-from sets import load_sets
+from sets import load_sets, read_phones
 from similarities import best_path_jaccard
 
 from pystruct_align import Aligner
 from pystruct_align.cli import main
 from pystruct_align.features import ImageTextModel, SoundSpectra, probe
-from pystruct_align.io import Cue, format_cues, read_cues
+from pystruct_align.io import format_cues, read_cues
 from pystruct_align.metrics import span_scores
 
 MODEL = "google/siglip-base-patch16-224"
@@ -125,10 +125,7 @@ def speech(data, scratch, festvox):
         return
     folder = scratch / "festvox"
     for sound in sorted(festvox.glob("wav/*.wav"))[:N_UTTERANCES]:
-        rows = [line.split() for line in (festvox / "lab" / f"{sound.stem}.lab").read_text().splitlines()[1:]]
-        ends = [float(row[0]) for row in rows]
-        cues = map(Cue, [row[2] for row in rows], [0.0, *ends], ends)
-        write_truth(folder, sound.stem, [cue for cue in cues if cue.text != "pau"])
+        write_truth(folder, sound.stem, read_phones(festvox, sound.stem))
         if not (folder / sound.name).exists():
             shutil.copy(sound, folder)
     untimed(folder, scratch / "results")

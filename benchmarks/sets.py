@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pystruct_align.io import Cue
 from pystruct_align.streams import to_assignment
 
 TACOS_FRAME_RATE = 29.4 / 50
@@ -42,3 +43,11 @@ def load_tacos(folder):
                 scripts.append([sentence["text"] for sentence in sentences])
                 times.append(np.array([[s["start"], s["end"]] for s in sentences]) * TACOS_FRAME_RATE)
     return recordings, scripts, times
+
+
+def read_phones(festvox, name):
+    """The true cues of an utterance of festvox-ru, without its pauses."""
+    rows = [line.split() for line in (festvox / "lab" / f"{name}.lab").read_text().splitlines()[1:]]
+    ends = [float(row[0]) for row in rows]
+    cues = map(Cue, [row[2] for row in rows], [0.0, *ends], ends)
+    return [cue for cue in cues if cue.text != "pau"]
