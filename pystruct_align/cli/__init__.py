@@ -1,8 +1,11 @@
 """The ``pystruct-align`` command. Each command imports its work when run, so that --help is quick."""
 
+import gc
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,21 @@ _FORMAT = click.Choice(
 )
 _METHOD = click.Choice(["aligner", "clustering", "ordered-model"])
 _BACKGROUND = click.Choice(["optional", "required", "none"])
+
+
+class _Range(click.FloatRange):
+    """Unlike click's own, it refuses "nan", which is neither below nor above a bound."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if isnan(number):
+            self.fail(f"{value!r} is not a valid number.", param, ctx)
+        return number
+
+
+_STRETCH = _Range(0.001, 10_000_000)  # seconds
 
 
 def _seconds(value: str) -> float:
@@ -79,9 +97,9 @@ _INPUTS = _options(
     _option("--text", str, f"Text features: {_TEXTS}. By default words, or labels for symbols.", "NAME"),
     _option("--video", str, "Video features: motion (default), trajectories or model:NAME.", "NAME"),
     _option("--sound", bool, "Add the videos' sound tracks to their features.", is_flag=True),
-    _option("--window", _seconds, "Stretch of a recording that a row of features describes.", "SECONDS"),
+    _option("--window", _STRETCH, "Stretch of a recording that a row of features describes.", "SECONDS"),
     _option(
-        "--step", _seconds, "Time between rows of features; by default it follows the scripts.", "SECONDS"
+        "--step", _STRETCH, "Time between rows of features; by default it follows the scripts.", "SECONDS"
     ),
     _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
     _option("--cache", _NEW_FOLDER, "Where features are kept between runs."),
@@ -116,6 +134,19 @@ def _check_alignment_options(options: dict[str, Any]) -> None:
     _check_model_options(options)
     if (options["min_duration"] or 0) > (options["max_duration"] or float("inf")):
         raise click.UsageError("--min-duration is longer than --max-duration.")
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """:func:`plain_messages`, with garbage collection kept off the libraries that it imports."""
+    gc.disable()
+    try:
+        with plain_messages():
+            gc.freeze()
+            gc.enable()
+            yield
+    finally:
+        gc.enable()
 
 
 class _Commands(click.Group):
@@ -174,7 +205,7 @@ def align(**options: Any) -> None:
       pystruct-align align new/ -o out/ --model kitchen.model
     """
     _check_alignment_options(options)
-    with plain_messages():
+    with _working():
         from .alignment import run_align
 
         run_align(**options)
@@ -197,7 +228,7 @@ def review(**options: Any) -> None:
       pystruct-align review videos/ -o out/
     """
     _check_alignment_options(options)
-    with plain_messages():
+    with _working():
         from .review import run_review
 
         run_review(**options)
@@ -220,7 +251,7 @@ def transcribe(**options: Any) -> None:
       pystruct-align transcribe videos/ -o out/ --format csv
     """
     _check_model_options(options, "times", "tier")
-    with plain_messages():
+    with _working():
         from .transcription import run_transcribe
 
         run_transcribe(script=None, **options)
@@ -242,7 +273,7 @@ def score(**options: Any) -> None:
     Example:
       pystruct-align score out/ truth/
     """
-    with plain_messages():
+    with _working():
         from .scoring import run_score
 
         run_score(**options)
@@ -251,7 +282,7 @@ def score(**options: Any) -> None:
 @main.command()
 @_SCRIPT
 @_INPUTS
-@_option("--timed-fraction", click.FloatRange(0, 1, max_open=True), "Share to train on.", default=0.5)
+@_option("--timed-fraction", _Range(0, 1, max_open=True), "Share to train on.", default=0.5)
 @_option("--splits", click.IntRange(1), "Number of random splits.", "N", default=5)
 @_option("--method methods", str, "Run only this method; may be repeated.", "NAME", multiple=True)
 def compare(**options: Any) -> None:
@@ -266,7 +297,7 @@ def compare(**options: Any) -> None:
     """
     if options["times"] is None:
         raise click.UsageError("Missing option '--times', the folder of true times.")
-    with plain_messages():
+    with _working():
         from .evaluation import run_compare
 
         run_compare(**options)

@@ -50,6 +50,7 @@ class Corpus:
             tier=inputs.tier,
             recursive=inputs.recursive,
             scripts=scripts,
+            n_jobs=inputs.jobs,
         )
         self.recordings = [r for r in self._all if r.script or scripts == "required"]
         self.unscripted = [r for r in self._all if not r.script and scripts != "required"]

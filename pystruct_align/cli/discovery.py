@@ -19,7 +19,7 @@ from ..io import (
     read_steps,
     recording_name,
 )
-from ..shards import NpyFile
+from ..shards import NpyFile, executor
 from .folders import Folder, pair_names, warn_left_out
 from .kinds import LOG, SOUND, VIDEO, find_sources
 from .recording import Recording
@@ -42,6 +42,7 @@ def find_recordings(
     tier: str | None = None,
     recursive: bool = False,
     scripts: Scripts = "required",
+    n_jobs: int | None = None,
 ) -> list[Recording]:
     """Pair the files of a folder, or those of one recording, and add what is wrong to ``problems``."""
     only = None if path.is_dir() else path
@@ -63,9 +64,8 @@ def find_recordings(
     if script:
         with problems.catch():
             shared = _read_script(script, tier)
+    _open_all(list(recordings.values()), fps, n_jobs, problems)
     for name, recording in recordings.items():
-        with problems.catch():
-            _open(recording, fps)
         with problems.catch():
             if script:
                 recording.steps = list(shared)
@@ -135,6 +135,16 @@ def _read_script(path: Path, tier: str | None, duration: float = 0.0) -> list[Cu
     steps = read_steps(path, tier=tier, duration=duration)
     check_is_list(steps, path)
     return steps
+
+
+def _open_all(
+    recordings: list[Recording], fps: Fraction | None, n_jobs: int | None, problems: Problems
+) -> None:
+    """Logs take turns, so that the notes on them come in order."""
+    with executor(1 if recordings[0].kind is LOG else n_jobs) as pool:
+        for opening in [pool.submit(_open, recording, fps) for recording in recordings]:
+            with problems.catch():
+                opening.result()
 
 
 def _open(recording: Recording, fps: Fraction | None) -> None:

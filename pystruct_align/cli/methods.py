@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..aligner import Aligner, Alignment
-from ..baselines import frank_wolfe
 from ..clustering import DiscriminativeClustering
 from ..extras import require
 from ..features import ImageTextModel
@@ -138,6 +137,8 @@ class OrderedMethod(Method):
         return self.estimator.predict(X, Y)
 
     def _train(self, X: list[Any], Y: list[Any], verbose: bool) -> TrainedOrderedModel:
+        from ..baselines import frank_wolfe  # Slow to import, and most runs never come here.
+
         background = self.corpus.background
         streams = check_streams(X, Y, background=background, scan=False, may_lack_lines=True)
         timed = [stream for stream in streams if stream.times is not None]

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.decomposition import PCA
 
 from ..oracle import best_path
 from .pieces import ward_borders
@@ -138,6 +137,8 @@ def _standardised(frames: np.ndarray) -> np.ndarray:
 
     def scaled(rows: np.ndarray) -> np.ndarray:
         return np.clip((rows - centre)[:, varies] / deviation[varies], -_OUTLIER, _OUTLIER)
+
+    from sklearn.decomposition import PCA  # Slow to import, and most runs never come here.
 
     axes = PCA(min(_N_DIMS, len(sample), varies.sum()), random_state=0).fit(scaled(sample))
     blocks = np.array_split(frames, -(-len(frames) // _SAMPLE))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import ward_tree
 
 from .windows import Grid
 
@@ -16,6 +15,8 @@ def ward_borders(points: np.ndarray, most: int, negligible: float = 0.0) -> np.n
 
     Neighbours are joined by Ward's rule, the most alike first, and in any case if the cost is ``negligible``.
     """
+    from sklearn.cluster import ward_tree  # Slow to import, and most runs never come here.
+
     n_rows = len(points)
     if n_rows == 1:
         return np.arange(2)

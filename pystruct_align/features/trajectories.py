@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.cluster import MiniBatchKMeans
 from sklearn.utils._param_validation import Interval
 
 from ..extras import require
@@ -82,6 +81,8 @@ class DenseTrajectories(VideoTransformer):
             raise ValueError(
                 "Nothing moves in these videos, so they have no trajectories. Use the default features."
             )
+        from sklearn.cluster import MiniBatchKMeans  # Slow to import, and most runs never come here.
+
         kmeans = MiniBatchKMeans(
             min(self.n_words, len(sample)), init="random", n_init=1, max_iter=10, random_state=0
         )

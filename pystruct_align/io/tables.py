@@ -122,7 +122,7 @@ def _find_layout(lines: Sequence[str]) -> _Layout | None:
     best = None
     most = 0
     for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
-        for delimiter in DELIMITERS:
+        for delimiter in (mark for mark in DELIMITERS if mark in line):
             header = split_line(line, delimiter)
             if (n_parts := _count_parts(header)) > most:
                 best = _Layout(index + 1, delimiter, header)
