@@ -1,7 +1,6 @@
 """Streams packed into padded arrays, so that one compiled call covers many of them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -11,12 +10,15 @@ from scipy import sparse
 
 from ..oracle import as_floats
 from ..streams import Stream
-from .kernels import decode, improve
-from .problem import Problem
+from .kernels import TIE, assign, decode, evaluate, improve, standardise
+from .problem import STATE, Problem
 from .products import score_frames, sum_frames
 
 _BATCH_VALUES = 1 << 20
 _BATCH_STREAMS = 64  # Each may hold a file open.
+
+# A stream's counts, and where its rows begin in the batch's table.
+_SIZE = np.dtype((np.record, [(name, np.int64) for name in ("n_frames", "n_items", "n_states", "first_row")]))
 
 
 def recordings(streams: Sequence[Stream]) -> list[list[Stream]]:
@@ -29,13 +31,17 @@ def split(streams: Sequence[Stream]) -> Iterator[list[Stream]]:
     start = values = longest = widest = 0
     for stop, stream in enumerate(streams):
         is_new = stop == start or stream.recording != streams[stop - 1].recording
-        values += is_new * stream.n_frames * stream.n_features
-        longest, widest = max(longest, stream.n_frames), max(widest, stream.n_items)
+        own_values = stream.n_frames * stream.n_features
+        values += is_new * own_values
+        longest = max(longest, stream.n_frames)
+        widest = max(widest, stream.n_items)
         size = max(is_new * values, (stop + 1 - start) * longest * widest)
         if stop - start == _BATCH_STREAMS or (stop > start and size > _BATCH_VALUES):
             yield list(streams[start:stop])
-            start, longest, widest = stop, stream.n_frames, stream.n_items
-            values = stream.n_frames * stream.n_features
+            start = stop
+            values = own_values
+            longest = stream.n_frames
+            widest = stream.n_items
     yield list(streams[start:])
 
 
@@ -52,7 +58,8 @@ class Mixture:
 
     def table(self) -> np.ndarray:
         """Each frame's share in each state, shape (n_frames, n_states)."""
-        n_frames, states = self.paths[0, -1], np.arange(self.paths.shape[1] - 1)
+        n_frames = self.paths[0, -1]
+        states = np.arange(self.paths.shape[1] - 1)
         shares = np.zeros((n_frames, len(states)))
         for edges, weight in zip(self.paths, self.weights, strict=True):
             shares[np.arange(n_frames), np.repeat(states, np.diff(edges))] += weight
@@ -71,83 +78,124 @@ class Batch:
     streams: list[Stream]
     dims: np.ndarray  # The rows of the map that these streams use.
     vectors: Any  # Over those, each stream's items and then its gap; dense or CSR.
-    sizes: np.ndarray  # (n, 3): frames, items and states.
+    sizes: np.ndarray  # (n,) _SIZE records.
+    states: np.ndarray  # (n, n_states) STATE records.
     frame_weights: np.ndarray  # (n, n_frames), from Problem.frame_weights.
-    priors: np.ndarray  # (n, 2, n_states), from Problem.durations.
-    windows: np.ndarray  # (n, 4, n_states), from Problem.windows.
-    item_products: np.ndarray  # (n, n_items, n_items)
+    item_products: np.ndarray  # (n, n_items + 1, n_items + 1), zero for the gaps.
     paths: np.ndarray  # (n, n_paths, n_states + 1) edges.
     weights: np.ndarray  # (n, n_paths), the positive ones first.
 
     @classmethod
     def start(cls, streams: list[Stream], problem: Problem) -> "Batch":
         """Put each stream as close to the diagonal as its time stamps allow."""
-        sizes = np.array([(s.n_frames, s.n_items, s.chain.n_states) for s in streams])
-        n, (n_frames, n_items, n_states) = len(streams), sizes.max(axis=0)
-        frame_weights = np.zeros((n, n_frames))
-        products, priors = np.zeros((n, n_items, n_items)), np.zeros((n, 2, n_states))
-        windows, paths = np.zeros((n, 4, n_states), np.int64), np.zeros((n, 1, n_states + 1), np.int32)
-        for row, stream in enumerate(streams):
-            n_frames, n_items, n_states = sizes[row]
-            frame_weights[row, :n_frames] = problem.frame_weights(stream)
-            products[row, :n_items, :n_items] = _item_products(stream, problem)
-            priors[row, :, :n_states] = problem.durations(stream)
-            windows[row, :, :n_states] = problem.windows(stream)
-            least = np.cumsum(stream.chain.shortest())
-            even = least + np.arange(1, n_states + 1) * (n_frames - least[-1]) // n_states
-            paths[row, 0, 1 : n_states + 1] = np.minimum(even, windows[row, 1, :n_states])
-            paths[row, 0, :n_states] = np.maximum(paths[row, 0, :n_states], windows[row, 0, :n_states])
-        terms = sizes, frame_weights, priors, windows, products
-        return cls(problem, streams, *_vectors(streams, problem), *terms, paths, np.ones((n, 1)))
+        sizes = _sizes(streams)
+        n_streams = len(streams)
+        n_rows = sizes["n_items"].max() + 1
+        states = np.zeros((n_streams, sizes["n_states"].max()), STATE)
+        frame_weights = np.zeros((n_streams, sizes["n_frames"].max()))
+        products = np.zeros((n_streams, n_rows, n_rows))
+        paths = np.zeros((n_streams, 1, states.shape[1] + 1), np.int32)
+        weights = np.ones((n_streams, 1))
+        for n, stream in enumerate(streams):
+            own = problem.states(stream)
+            states[n, : len(own)] = own
+            frame_weights[n, : stream.n_frames] = problem.frame_weights(stream)
+            products[n, : stream.n_items, : stream.n_items] = _item_products(stream, problem)
+            paths[n, 0, : len(own) + 1] = _diagonal(own, stream.n_frames)
+        dims, vectors = _vectors(streams, problem)
+        return cls(problem, streams, dims, vectors, sizes, states, frame_weights, products, paths, weights)
 
-    def improved(self, affine: np.ndarray | None, moments: np.ndarray | None) -> tuple["Batch", float, float]:
-        """The batch after some Frank-Wolfe steps (none without a map), and the sums of :func:`improve`."""
+    def improved(self, affine: np.ndarray) -> tuple["Batch", float]:
+        """The batch after some Frank-Wolfe steps, and its duality gap before them."""
         # The wider the frames, the more steps are worth taking for one product with them.
-        n_steps = 0 if affine is None else min(8 + affine.shape[1] // 128, 16)
+        n_steps = min(8 + affine.shape[1] // 128, 16)
         paths = np.pad(self.paths, ((0, 0), (0, n_steps), (0, 0)))
         weights = np.pad(self.weights, ((0, 0), (0, n_steps)))
-        with self._arguments(affine, moments) as arguments:
-            error = self.frame_weights, self.item_products
-            gap, value = improve(*arguments, paths, weights, *error, n_steps, self.problem.tie)
+        gap = improve(
+            self.sizes,
+            self.states,
+            self.frame_weights,
+            self.item_products,
+            self._scores(affine),
+            self.problem.band_cost,
+            self.problem.tie * self.problem.energy,
+            self.streams[0].chain.skips,
+            n_steps,
+            paths,
+            weights,
+        )
         used = np.count_nonzero(weights.any(axis=0))
-        return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap, value
+        return replace(self, paths=paths[:, :used].copy(), weights=weights[:, :used].copy()), gap
 
-    def decoded(self, affine: np.ndarray, moments: np.ndarray | None) -> list[np.ndarray]:
-        """Each stream's edges under the default rounding."""
-        paths = np.zeros(self.paths[:, :1].shape, np.int32)
-        with self._arguments(affine, moments) as arguments:
-            decode(*arguments, paths)
-        return [own[0, : n_states + 1] for own, n_states in zip(paths, self.sizes[:, 2], strict=True)]
+    def rounded(self, affine: np.ndarray) -> "Batch":
+        """The batch with one path for each stream, which the default rounding finds."""
+        energy = self.problem.energy
+        table = self._scores(affine)
+        standardise(self.sizes, energy, table)
+        edges = np.zeros(self.paths[:, 0].shape, np.int32)
+        decode(self.sizes, self.states, table, self.problem.band_cost, 10 * TIE * energy, edges)
+        return replace(self, paths=edges[:, None], weights=np.ones((len(edges), 1)))
+
+    def add_moments(self, moments: np.ndarray) -> float:
+        """Add the assignments to ``moments``. Returns their objective at W = 0."""
+        table = self._new_table()
+        assign(self.sizes, self.states, self.paths, self.weights, table)
+        error = self.frame_weights, self.item_products, table
+        value = evaluate(self.sizes, self.states, *error, self.problem.band_cost, self.paths, self.weights)
+        if any(stream.times is not None for stream in self.streams):
+            table[:, :-1] *= self.frame_weights.repeat(self.sizes["n_items"] + 1, axis=0)
+        sums = np.zeros((len(table), moments.shape[1]))
+        for frames, rows in self._recordings:
+            sum_frames(frames, table[rows], sums[rows])
+        moments[self.dims] += self.vectors.T @ sums
+        return value
 
     def mixtures(self) -> list[Mixture]:
         return [
             Mixture(paths[weights > 0, : n_states + 1], weights[weights > 0])
-            for paths, weights, n_states in zip(self.paths, self.weights, self.sizes[:, 2], strict=True)
+            for paths, weights, n_states in zip(self.paths, self.weights, self.sizes["n_states"], strict=True)
         ]
 
-    @contextmanager
-    def _arguments(self, affine: np.ndarray | None, moments: np.ndarray | None) -> Iterator[tuple]:
-        """What both kernels start with. Afterwards, the assignments in the table are added to ``moments``."""
-        n_rows, problem = self.vectors.shape[0], self.problem
-        table = np.zeros((n_rows, self.sizes[:, 0].max() + 1))
-        parts, row = [], 0
+    def _new_table(self) -> np.ndarray:
+        return np.zeros((self.vectors.shape[0], self.frame_weights.shape[1] + 1))
+
+    def _scores(self, affine: np.ndarray) -> np.ndarray:
+        """The table of the products of the items and gaps with the frames' predictions."""
+        table = self._new_table()
+        # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
+        templates = np.ascontiguousarray(self.vectors @ affine[self.dims])
+        for frames, rows in self._recordings:
+            score_frames(frames, templates[rows], table[rows])
+        return table
+
+    @property
+    def _recordings(self) -> Iterator[tuple[np.ndarray, slice]]:
+        """Each recording's frames, and the rows of the table that belong to its scripts."""
+        start = 0
         for scripts in recordings(self.streams):
-            rows = slice(row, row := row + sum(stream.n_items + 1 for stream in scripts))
-            parts.append((as_floats(scripts[0].frames), rows))
-        if affine is not None:
-            # Scripts are short, so it is cheaper to map the items to the frames than the reverse.
-            templates = np.ascontiguousarray(self.vectors @ affine[self.dims])
-            for frames, rows in parts:
-                score_frames(frames, templates[rows], table[rows])
-        terms = self.sizes, self.priors, self.windows
-        yield *terms, problem.band_cost, problem.energy, self.streams[0].chain.skips, table
-        if moments is not None:
-            if any(stream.times is not None for stream in self.streams):
-                table[:, :-1] *= self.frame_weights.repeat(self.sizes[:, 1] + 1, axis=0)
-            sums = np.zeros((n_rows, moments.shape[1]))
-            for frames, rows in parts:
-                sum_frames(frames, table[rows], sums[rows])
-            moments[self.dims] += self.vectors.T @ sums
+            stop = start + sum(stream.n_items + 1 for stream in scripts)
+            yield as_floats(scripts[0].frames), slice(start, stop)
+            start = stop
+
+
+def _sizes(streams: list[Stream]) -> np.ndarray:
+    sizes = np.empty(len(streams), _SIZE)
+    sizes["n_frames"] = [stream.n_frames for stream in streams]
+    sizes["n_items"] = [stream.n_items for stream in streams]
+    sizes["n_states"] = [stream.chain.n_states for stream in streams]
+    n_rows = sizes["n_items"] + 1
+    sizes["first_row"] = np.cumsum(n_rows) - n_rows
+    return sizes
+
+
+def _diagonal(states: np.ndarray, n_frames: int) -> np.ndarray:
+    """Edges that share the spare frames evenly, moved into the states' windows."""
+    least = np.cumsum(states["shortest"])
+    even = least + np.arange(1, len(states) + 1) * (n_frames - least[-1]) // len(states)
+    edges = np.zeros(len(states) + 1, np.int32)
+    edges[1:] = np.minimum(even, states["stop"])
+    edges[:-1] = np.maximum(edges[:-1], states["start"])
+    return edges
 
 
 def _item_products(stream: Stream, problem: Problem) -> np.ndarray:

@@ -201,9 +201,9 @@ class DiscriminativeClustering(BaseEstimator):
         check_is_fitted(self)
         x = np.zeros((n_frames, 1)), range(n_items)
         (stream,) = check_streams([x], background=self.background)
-        start, stop = self._solution.problem.windows(stream)[2:]
+        states = self._solution.problem.states(stream)
         frames = np.arange(n_frames)[:, None]
-        return (start <= frames) & (frames < stop)
+        return (states["band_start"] <= frames) & (frames < states["band_stop"])
 
     def predict(self, X: Sequence[Any], Y: Sequence[Any] | None = None) -> list[np.ndarray]:
         """Align streams with the fitted map, and return an assignment for each that keeps to any ``Y``.

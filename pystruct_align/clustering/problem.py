@@ -1,5 +1,6 @@
 """The parameters of the relaxation, and what they come to for each stream."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -18,6 +19,19 @@ _ITEM_STIFFNESS = 1.0
 _GAP_STIFFNESS = 0.2
 _BAND_COST = 0.3
 _BAND_WIDTH = 0.6
+
+# What the objective holds about one state of a stream.
+_STATE_FIELDS = [
+    ("row", np.int64),  # Its item. The gaps share the row after the last item.
+    ("start", np.int64),  # It may hold the frames start:stop,
+    ("stop", np.int64),
+    ("shortest", np.int64),  # and must hold so many.
+    ("band_start", np.int64),  # The frames band_start:band_stop lie in the band.
+    ("band_stop", np.int64),
+    ("target", np.float64),  # Its length costs stiffness * (length - target)² / 2.
+    ("stiffness", np.float64),
+]
+STATE = np.dtype((np.record, _STATE_FIELDS))
 
 
 @dataclass(frozen=True)
@@ -60,50 +74,65 @@ class Problem:
         shares = timed_shares(stream.times, stream.n_frames)
         return 1 - shares + shares * float(self.settings.supervised_weight) ** 2
 
-    def durations(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
-        """Each state's target and stiffness: it costs ``stiffness * (length - target)² / 2``."""
-        chain, settings = stream.chain, self.settings
-        pace = stream.n_frames / chain.n_items
-        if settings.duration is not None:
-            target = np.full(chain.n_states, float(settings.duration))
-        else:
-            gaps = 0.0 if chain.background == "none" else _GAP_SHARE
-            target = chain.per_state((1 - gaps) * pace, gaps * stream.n_frames / (chain.n_items + 1))
-        if settings.duration_std is not None:
-            return target, np.full(chain.n_states, self.n_frames * float(settings.duration_std) ** -2)
-        return target, chain.per_state(_ITEM_STIFFNESS, _GAP_STIFFNESS) * (self.energy / pace)
-
     @property
     def band_cost(self) -> float:
         """The cost of a frame outside the band."""
         given = self.settings.band_penalty
         return _BAND_COST * self.energy if given is None else float(given) * self.n_frames
 
-    def windows(self, stream: Stream) -> np.ndarray:
-        """For each state, the start and stop of the frames that it may hold, then of those in the band."""
-        chain, settings = stream.chain, self.settings
+    def states(self, stream: Stream) -> np.ndarray:
+        """A ``STATE`` record for each of the stream's states."""
+        chain = stream.chain
         with naming(stream.index):
-            within = settings.supervision == "within"
+            within = self.settings.supervision == "within"
             earliest, latest = edge_bounds(chain, stream.n_frames, stream.times, within=within)
-        width = settings.band_width
-        if width is None:
-            # If lengths vary independently, a path strays from the diagonal as a random walk does.
-            width = _BAND_WIDTH / np.sqrt(chain.n_items)
-        windows = np.empty((4, chain.n_states), np.int64)
-        windows[0], windows[1] = earliest[:-1], latest[1:]
-        _find_band(stream.n_frames, float(width), settings.band_shape == "parallelogram", windows[2:])
-        return windows
+        states = np.empty(chain.n_states, STATE)
+        states["row"] = chain.n_items
+        states["row"][chain.items] = np.arange(chain.n_items)
+        states["start"] = earliest[:-1]
+        states["stop"] = latest[1:]
+        states["shortest"] = chain.shortest()
+        states["target"] = self._targets(stream)
+        states["stiffness"] = self._stiffnesses(stream)
+        tapers = self.settings.band_shape == "parallelogram"
+        _find_band(stream.n_frames, self._band_width(stream), tapers, states)
+        return states
+
+    def _targets(self, stream: Stream) -> float | np.ndarray:
+        if self.settings.duration is not None:
+            return float(self.settings.duration)
+        gap_share = 0.0 if stream.chain.background == "none" else _GAP_SHARE
+        item = (1 - gap_share) * (stream.n_frames / stream.n_items)
+        gap = gap_share * stream.n_frames / (stream.n_items + 1)
+        return stream.chain.per_state(item, gap)
+
+    def _stiffnesses(self, stream: Stream) -> float | np.ndarray:
+        if self.settings.duration_std is not None:
+            return self.n_frames * float(self.settings.duration_std) ** -2
+        pace = stream.n_frames / stream.n_items
+        return stream.chain.per_state(_ITEM_STIFFNESS, _GAP_STIFFNESS) * (self.energy / pace)
+
+    def _band_width(self, stream: Stream) -> float:
+        if self.settings.band_width is not None:
+            return float(self.settings.band_width)
+        # If lengths vary independently, a path strays from the diagonal as a random walk does.
+        return _BAND_WIDTH / math.sqrt(stream.n_items)
 
 
 @kernel
-def _find_band(n_frames: int, width: float, tapers: bool, band: np.ndarray) -> None:
-    for s in range(band.shape[1]):
-        place, start, stop = (s + 0.5) / band.shape[1], n_frames, 0
+def _find_band(n_frames: int, width: float, tapers: bool, states: np.ndarray) -> None:
+    for s in range(len(states)):
+        place = (s + 0.5) / len(states)
+        start = n_frames
+        stop = np.int64(0)
         for t in range(n_frames):
             time = (t + 0.5) / n_frames
-            outside = abs(time - place) > (width * (1 - abs(time + place - 1)) if tapers else width)
-            start, stop = min(start, n_frames if outside else t), max(stop, 0 if outside else t + 1)
-        band[0, s], band[1, s] = start, stop
+            reach = width * (1 - abs(time + place - 1)) if tapers else width
+            outside = abs(time - place) > reach
+            start = min(start, n_frames if outside else t)
+            stop = max(stop, 0 if outside else t + 1)
+        states[s].band_start = start
+        states[s].band_stop = stop
 
 
 def item_energy(streams: Sequence[Stream]) -> float:

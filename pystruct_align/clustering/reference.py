@@ -99,10 +99,10 @@ def _describe(stream: Stream, problem: Problem) -> tuple:
     For each edge and frame, the unknown is the share of paths whose edge lies at or before that frame.
     """
     n_frames, n_states = stream.n_frames, stream.chain.n_states
-    start, stop, band_start, band_stop = problem.windows(stream)
+    states = problem.states(stream)
     frame = np.arange(-1, n_frames + 1)[:, None]
-    passed = frame >= np.append(0, stop)
-    free = np.flatnonzero((frame >= np.append(start, n_frames)) & ~passed)
+    passed = frame >= np.append(0, states["stop"])
+    free = np.flatnonzero((frame >= np.append(states["start"], n_frames)) & ~passed)
     index = np.arange(passed.size).reshape(passed.shape)
 
     def difference(left: np.ndarray, right: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -114,11 +114,12 @@ def _describe(stream: Stream, problem: Problem) -> tuple:
     later = index[:-1, 1:] + (n_states + 1) * stream.chain.shortest()
     rules, constants = difference(np.append(index[:-1], later), np.append(index[1:], index[:-1, :-1]))
     binding = np.flatnonzero(np.diff(rules.indptr))
-    target, stiffness = problem.durations(stream)
-    lengths = sparse.csr_array(np.tile(np.diag(np.sqrt(stiffness)), n_frames))
-    band = problem.band_cost * ((frame[1:-1] < band_start) | (frame[1:-1] >= band_stop)).ravel()
+    roots = np.sqrt(states["stiffness"])
+    lengths = sparse.csr_array(np.tile(np.diag(roots), n_frames))
+    outside = (frame[1:-1] < states["band_start"]) | (frame[1:-1] >= states["band_stop"])
+    band = problem.band_cost * outside.ravel()
     cells = difference(index[1:-1, :-1], index[1:-1, 1:])
-    return lengths, np.sqrt(stiffness) * target, band, *cells, rules[binding], -constants[binding]
+    return lengths, roots * states["target"], band, *cells, rules[binding], -constants[binding]
 
 
 def _minimise(

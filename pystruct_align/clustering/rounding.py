@@ -16,8 +16,8 @@ Rounding = Literal["scaled", "assignment", "text", "model"]
 def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution, rounding: Rounding) -> tuple:
     """A step, after ``solve``, that gathers each stream's assignment. It keeps to the time stamps."""
     if rounding == "scaled":
-        edges = [own for batch in batches for own in batch.decoded(solution.refitted, None)]
-        paths = [stream.chain.states(own) for stream, own in zip(streams, edges, strict=True)]
+        rounded = [mixture for batch in batches for mixture in batch.rounded(solution.refitted).mixtures()]
+        paths = [s.chain.states(mixture.paths[0]) for s, mixture in zip(streams, rounded, strict=True)]
     else:
         relaxed = [mixture for batch in batches for mixture in batch.mixtures()]
         paths = [_as_published(*pair, solution, rounding) for pair in zip(streams, relaxed, strict=True)]
@@ -40,6 +40,7 @@ def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding
         cost = np.zeros((stream.n_frames, chain.n_states))
         cost[:, chain.items] = ((items**2).sum(axis=1) - 2 * products) / problem.energy
     cost += TIE * np.arange(chain.n_states)
-    frame, (start, stop) = np.arange(stream.n_frames)[:, None], problem.windows(stream)[:2]
-    cost[(frame < start) | (frame >= stop)] = np.inf
+    states = problem.states(stream)
+    frame = np.arange(stream.n_frames)[:, None]
+    cost[(frame < states["start"]) | (frame >= states["stop"])] = np.inf
     return best_states(lambda first, last: cost[first:last], stream.n_frames, chain)

@@ -104,22 +104,30 @@ def start_shard(streams: list[Stream], _: Any, problem: Problem) -> tuple:
 
 
 def _improve(streams: list[Stream], batches: list[Batch], affine: np.ndarray | None) -> tuple:
+    """A pass. Without a map it takes no steps, and only measures the assignments."""
     moments = np.zeros((batches[0].problem.encoder.n_dims + 1, streams[0].n_features + 1))
-    improved, gaps, values = zip(*(batch.improved(affine, moments) for batch in batches), strict=True)
-    return improved, (moments, sum(gaps), sum(values))
+    improved = []
+    total_gap = value = 0.0
+    for batch in batches:
+        if affine is not None:
+            batch, gap = batch.improved(affine)
+            total_gap += gap
+        value += batch.add_moments(moments)  # At once, while its frames are in the cache.
+        improved.append(batch)
+    return improved, (moments, total_gap, value)
 
 
 def relax(_: Any, batches: list[Batch], solution: Solution) -> tuple:
     """Give new streams as many passes as the fitted ones had, for a fixed map."""
     for _ in solution.history["gap"]:
-        batches = [batch.improved(solution.affine, None)[0] for batch in batches]
+        batches = [batch.improved(solution.affine)[0] for batch in batches]
     return batches, ()
 
 
 def _sum_rounded(_: Any, batches: list[Batch], affine: np.ndarray) -> tuple:
     moments = np.zeros(affine.shape)
     for batch in batches:
-        batch.decoded(affine, moments)
+        batch.rounded(affine).add_moments(moments)
     return batches, (moments,)
 
 

@@ -4,7 +4,7 @@ from .banded import best_gain, best_in_band
 from .chain import Background, Chain, earliest_path, latest_path
 from .ergodic import Lattice, best_labelling, label_chances
 from .frames import best_path, best_states
-from .jit import as_floats, kernel, vector_kernel
+from .jit import as_floats, inner_kernel, kernel, vector_kernel
 from .posterior import N_PARTS, NEVER, cell_offsets, forward_backward, log_normal_lengths, quick_exp
 from .segments import fill_best_edges
 from .spans import best_spans
@@ -28,6 +28,7 @@ __all__ = [
     "earliest_path",
     "fill_best_edges",
     "forward_backward",
+    "inner_kernel",
     "kernel",
     "label_chances",
     "latest_path",

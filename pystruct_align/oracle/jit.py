@@ -23,6 +23,10 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     return compiled
 
 
+# For a kernel that mostly calls others. Those are optimised again in each kernel above them, so it is pasted
+# into its caller, which saves a level. Pasting is slow itself, and does not pay for a kernel with long loops.
+inner_kernel = partial(kernel, inline="always")
+
 # For loops whose sums may be reordered, so that they vectorise.
 vector_kernel = partial(kernel, fastmath={"reassoc", "contract", "nsz", "nnan"})
 

@@ -6,7 +6,7 @@ Comparisons stand in for ``min`` and ``max``, which take long to compile.
 
 import numpy as np
 
-from .jit import kernel
+from .jit import inner_kernel, kernel
 
 PAD = 2  # A row of totals starts with two entries for the states before the first, and ends with one more.
 
@@ -181,7 +181,7 @@ def new_rows(n_rows: int, n_states: int) -> np.ndarray:
     return np.empty((n_rows, PAD + n_states + 1))
 
 
-@kernel
+@inner_kernel
 def cheapest_states(cost: np.ndarray, skips: bool, rows: np.ndarray, states: np.ndarray) -> None:
     """For kernels: write the cheapest path to ``states``. No checks; a finite path must exist.
 
