@@ -134,7 +134,7 @@ class ChainCRFBaseline(Baseline):
 
 
 def _vectors(streams: Sequence[Stream]) -> Any:
-    rows = sparse.vstack([sparse.csr_array(stream.items) for stream in streams], format="csr")
+    rows = ItemEncoder.fit(streams).stack(streams)
     return sparse.csr_matrix((rows.data, rows.indices, rows.indptr), rows.shape)  # With 32-bit indices.
 
 

@@ -120,7 +120,7 @@ class OrderedAssignmentModel(BaseEstimator):
         if not all(map(is_assignment, Y)):
             self._first_completion = completion
             self.least_tol = _LATENT_PRECISION * float(np.mean([self.max_loss(y) for y in assignments]))
-        self.terms_ = Terms(streams, assignments)
+        self.terms_ = Terms.fit(streams, assignments)
         self.size_joint_feature, self.inference_calls = self.terms_.size, 0
         # Besides one vector per stream, a step of FrankWolfeSSVM holds about eight.
         needed = 8 * (len(streams) + 8) * self.terms_.size

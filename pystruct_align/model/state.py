@@ -61,19 +61,11 @@ def read(state: State) -> tuple[OrderedAssignmentModel, np.ndarray]:
 
 
 def _terms(state: State, encoder: ItemEncoder) -> Terms:
-    terms = Terms.__new__(Terms)  # Its constructor measures a training set.
-    vars(terms).update({name: state[f"terms.{name}"] for name in _TERMS})
+    whitening = Whitening(**{name: state[f"whitening.{name}"] for name in _WHITENING})
+    terms = Terms(encoder, whitening, **{name: state[f"terms.{name}"] for name in _TERMS})
     for counts in (terms.reaches, terms.knots):
         if counts.dtype != np.int64 or not 0 < counts.min() <= counts.max() < 1 << 31:
             raise ValueError("terms.reaches and terms.knots must be whole numbers of frames")
     if terms.knots[0] != 1 or (np.diff(terms.knots) <= 0).any() or terms.length < 1:
         raise ValueError("terms.knots must rise from 1, and terms.length must be at least 1")
-    terms.encoder = encoder
-    terms.whitening = Whitening(**{name: state[f"whitening.{name}"] for name in _WHITENING})
-    terms.n_features = len(terms.whitening.mean)
-    around = 2 * terms.whitening.main.shape[1] + len(terms.reaches) - 1
-    cuts = np.cumsum([0, terms.n_features, 1, around, around, terms.pieces.shape[2]])
-    terms.frames, terms.count, terms.start, terms.stop, terms.duration = map(slice, cuts[:-1], cuts[1:])
-    terms.shape = encoder.n_dims + 1, int(cuts[-1])
-    terms.size = terms.shape[0] * terms.shape[1] + 1
     return terms

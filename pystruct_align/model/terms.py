@@ -6,6 +6,7 @@ Its columns describe a span: its frames, what lies around its start and its stop
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -52,36 +53,58 @@ def _surroundings(sums: np.ndarray, edges: np.ndarray, reaches: np.ndarray) -> n
     return described
 
 
+def _script(encoder: ItemEncoder, stream: Stream) -> Any:
+    """The item vectors. For a few labels, a dense array is much quicker to make than a sparse one."""
+    if encoder.labels and stream.n_items * encoder.n_dims < 10_000:
+        return (encoder.codes(stream)[:, None] == np.arange(encoder.n_dims)).astype(float)
+    return encoder.transform(stream)
+
+
+@dataclass(eq=False)
 class Terms:
     """Holds the scales of a training set, and nothing about any one stream."""
 
-    def __init__(self, streams: Sequence[Stream], Y: Sequence[np.ndarray]) -> None:
-        self.encoder = ItemEncoder.fit(streams)
-        self.whitening = Whitening.fit(streams, Y)
-        n_items = sum(stream.n_items for stream in streams)
-        self.length = sum(np.count_nonzero(y >= 0) for y in Y) / n_items
-        self.reaches = np.maximum(np.round(_REACHES * self.length), 1).astype(np.int64)
-        self.knots = np.unique(np.maximum(np.round([1, *(_KNOTS * self.length)]), 1)).astype(np.int64)
+    encoder: ItemEncoder
+    whitening: Whitening
+    length: float  # Of the mean item, in frames.
+    reaches: np.ndarray
+    knots: np.ndarray
+    pieces: np.ndarray  # From each knot on, the offsets and the slopes of the features of a length.
+    item_mean: np.ndarray
+    item_scale: float
 
-        # A length is shared between the knots on either side, and has one more feature past the last.
-        steps = np.append(np.diff(self.knots), 2 * self.length)[:, None]
-        at_knots = np.eye(len(self.knots), len(self.knots) + 1)
-        slopes = (np.roll(at_knots, 1, axis=1) - at_knots) / steps
-        slopes[-1, -2] = 0
-        self.pieces = _DURATION * np.stack([at_knots - slopes * self.knots[:, None], slopes], axis=1)
-
-        scripts = [self._script(stream) for stream in streams]
-        self.item_mean: Any = sum(script.sum(axis=0) for script in scripts) / n_items
-        square = sum((script * script).sum() for script in scripts) / n_items
-        spread = square - np.vdot(self.item_mean, self.item_mean)
-        self.item_scale = spread**-0.5 if spread > 1e-12 * square else 0.0
-
-        self.n_features = streams[0].n_features
+    def __post_init__(self) -> None:
+        """Lay out the matrix."""
+        self.n_features = len(self.whitening.mean)
         around = 2 * self.whitening.main.shape[1] + len(self.reaches) - 1
-        cuts = np.cumsum([0, self.n_features, 1, around, around, len(self.knots) + 1])
+        cuts = np.cumsum([0, self.n_features, 1, around, around, self.pieces.shape[2]])
         self.frames, self.count, self.start, self.stop, self.duration = map(slice, cuts[:-1], cuts[1:])
         self.shape = self.encoder.n_dims + 1, int(cuts[-1])
         self.size = self.shape[0] * self.shape[1] + 1
+
+    @classmethod
+    def fit(cls, streams: Sequence[Stream], Y: Sequence[np.ndarray]) -> "Terms":
+        """Measure the scales of a training set."""
+        encoder = ItemEncoder.fit(streams)
+        whitening = Whitening.fit(streams, Y)
+        n_items = sum(stream.n_items for stream in streams)
+        length = sum(np.count_nonzero(y >= 0) for y in Y) / n_items
+        reaches = np.maximum(np.round(_REACHES * length), 1).astype(np.int64)
+        knots = np.unique(np.maximum(np.round([1, *(_KNOTS * length)]), 1)).astype(np.int64)
+
+        # A length is shared between the knots on either side, and has one more feature past the last.
+        steps = np.append(np.diff(knots), 2 * length)[:, None]
+        at_knots = np.eye(len(knots), len(knots) + 1)
+        slopes = (np.roll(at_knots, 1, axis=1) - at_knots) / steps
+        slopes[-1, -2] = 0
+        pieces = _DURATION * np.stack([at_knots - slopes * knots[:, None], slopes], axis=1)
+
+        scripts = [_script(encoder, stream) for stream in streams]
+        item_mean: Any = sum(script.sum(axis=0) for script in scripts) / n_items
+        square = sum((script * script).sum() for script in scripts) / n_items
+        spread = square - np.vdot(item_mean, item_mean)
+        item_scale = spread**-0.5 if spread > 1e-12 * square else 0.0
+        return cls(encoder, whitening, length, reaches, knots, pieces, item_mean, item_scale)
 
     def features(self, stream: Stream, spans: np.ndarray) -> np.ndarray:
         """The joint feature of integer ``spans`` (n_items, 2)."""
@@ -103,7 +126,7 @@ class Terms:
         matrix = joint[:-1].reshape(self.shape)
         matrix[-1] = described.sum(axis=0)
         np.multiply(-self.item_scale * self.item_mean[:, None], matrix[-1], out=matrix[:-1])
-        matrix[:-1] += self._script(stream).T @ (self.item_scale * described)
+        matrix[:-1] += _script(self.encoder, stream).T @ (self.item_scale * described)
         of_items, of_edges = self._band(stream, spans.ravel())
         joint[-1] = np.vdot(of_items, of_edges[1::2] - of_edges[::2])
         return joint
@@ -111,7 +134,7 @@ class Terms:
     def scores(self, stream: Stream, w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ``opening``, ``closing`` and ``lines`` of :func:`best_spans`, which total ``w · features``."""
         own, shared = self._split(w)
-        weights = self._script(stream) @ own * self.item_scale + shared
+        weights = _script(self.encoder, stream) @ own * self.item_scale + shared
         sums, edges = self._running_sums(stream), np.arange(stream.n_frames + 1)
         of_items, of_edges = self._band(stream, edges)
         running = self._on_frames(weights) @ sums.T
@@ -135,12 +158,6 @@ class Terms:
         """The rows for the items' dimensions, and the weights of an item whose vector is zero."""
         matrix = w[:-1].reshape(self.shape)
         return matrix[:-1], matrix[-1] - self.item_scale * self.item_mean @ matrix[:-1]
-
-    def _script(self, stream: Stream) -> Any:
-        """The item vectors. For a few labels, a dense array is much quicker to make than a sparse one."""
-        if self.encoder.labels and stream.n_items * self.encoder.n_dims < 10_000:
-            return (self.encoder.codes(stream)[:, None] == np.arange(self.encoder.n_dims)).astype(float)
-        return self.encoder.transform(stream)
 
     def _on_frames(self, weights: np.ndarray) -> np.ndarray:
         return self.whitening.of_weights(weights[:, self.frames]) * (_FRAMES / self.length)
