@@ -1,5 +1,7 @@
 """The commands that hold methods against each other: ``compare`` and ``demo``."""
 
+import multiprocessing
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -51,12 +53,13 @@ def run_demo(picture: Path | None) -> None:
         f"{sum(len(names) for _, names in X)} handwritten digits lie along {len(X)} strips.\n"
         "Each method is told the names in each strip, in order, but not where they are or how they look.\n"
     )
-    found = {
-        type(method).__name__: method.fit(X).predict(X)
-        if isinstance(method, Diagonal)
-        else method.fit(X).labels_
-        for method in (Diagonal(), DiscriminativeClustering(), Aligner())
-    }
+    found = {"Diagonal": Diagonal().fit(X).predict(X)}
+    # A process compiles on one core, so the first run is done sooner with two. This one takes Ctrl-C.
+    with multiprocessing.Pool(1, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        clustering = pool.apply_async(DiscriminativeClustering(n_jobs=1).fit, [X])
+        aligner = Aligner().fit(X)
+        found["DiscriminativeClustering"] = clustering.get().labels_
+    found["Aligner"] = aligner.labels_
     say(f"{'':24}  Jaccard  Precision  Frame accuracy")
     for name, labels in found.items():
         scores = [100 * metric(Y, labels) for metric in (jaccard_score, precision_score, frame_accuracy)]

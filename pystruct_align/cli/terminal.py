@@ -1,6 +1,8 @@
 """Errors, warnings and notices as plain sentences."""
 
 import io
+import mmap
+import multiprocessing
 import os
 import re
 import signal
@@ -113,7 +115,13 @@ def _plain_warnings() -> Iterator[None]:
 @contextmanager
 def _prompt_interrupt() -> Iterator[None]:
     """Give Ctrl-C a second to clean up, and then leave: a thread that is compiling cannot be stopped."""
-    deadline = threading.Timer(1, os._exit, [_INTERRUPTED])
+
+    def leave() -> None:
+        for child in multiprocessing.active_children():
+            child.terminate()
+        os._exit(_INTERRUPTED)
+
+    deadline = threading.Timer(1, leave)
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -138,13 +146,13 @@ def _prompt_interrupt() -> Iterator[None]:
 def _announce_compiling() -> Iterator[None]:
     from numba.core import event
 
-    class Announcer(event.Listener):
-        silent = False
+    announced = mmap.mmap(-1, 1)  # A flag that forked processes share.
 
+    class Announcer(event.Listener):
         def on_start(self, _: event.Event) -> None:
-            if not self.silent:
-                click.echo("Compiling the solver (up to half a minute; later runs reuse it).", err=True)
-            self.silent = True
+            if not announced[0]:
+                announced[0] = True
+                click.echo("Compiling the solver (about ten seconds; later runs reuse it).", err=True)
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -200,7 +200,7 @@ def _reweight(
     Row ``p`` of ``products`` is filled when needed, and is known up to ``known[p]``.
     """
     # A mixture that grows large is ill-conditioned, and needs more moves to shed its paths.
-    for _ in range(min(16 + n_paths * n_paths // 256, np.int64(4096))):
+    for _ in range(min(16 + n_paths * n_paths // 256, 4096)):
         best = np.int64(0)
         for p in range(n_paths):
             if slopes[p] < slopes[best] - noise:

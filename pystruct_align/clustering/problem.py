@@ -124,7 +124,7 @@ def _find_band(n_frames: int, width: float, tapers: bool, states: np.ndarray) ->
     for s in range(len(states)):
         place = (s + 0.5) / len(states)
         start = n_frames
-        stop = np.int64(0)
+        stop = 0
         for t in range(n_frames):
             time = (t + 0.5) / n_frames
             reach = width * (1 - abs(time + place - 1)) if tapers else width

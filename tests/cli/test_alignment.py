@@ -243,9 +243,10 @@ def test_one_recording_is_sure_of_clear_cuts_and_doubts_a_guess(run):
     assert np.mean([item["confidence"] for item in items("out/take0.json")]) < 0.6
 
 
-def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path):
+@pytest.mark.parametrize("arguments", [ALIGN, "demo"])
+def test_ctrl_c_during_the_first_compilation_leaves_no_trace(tmp_path, arguments):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")}
-    command = [sys.executable, "-m", "pystruct_align", *ALIGN.split()]
+    command = [sys.executable, "-m", "pystruct_align", *arguments.split()]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  background jobs ignore it
     with subprocess.Popen(
         command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=restore
