@@ -17,7 +17,15 @@ TAIL = 2.0
 NEVER = -1e30  # The logarithm of zero. Finite, so that sums may be reordered.
 
 _NEGLIGIBLE = 1e-6
-_f32, _u64 = np.float32, np.uint64
+_f32 = np.float32
+_u64 = np.uint64  # Unsigned indices let the loops vectorise.
+
+# The columns of the kernels' ``prior``.
+_CENTRE, _SHARPNESS, _LOG_SCALE, _LOG_EMPTY = range(4)
+# The rows of ``terms``. The first four are what a path gains if the state starts, begins its middle third,
+# begins its last, or stops at a cell. The others are the log-weights of the paths that stop the state
+# there: those that leave it empty, and all.
+_START, _MIDDLE, _LAST, _STOP, _IF_EMPTY, _TOTAL = range(6)
 
 
 class Posterior(NamedTuple):
@@ -75,45 +83,59 @@ def _forward(
     limits: np.ndarray,
     log_length: np.ndarray,
     terms: np.ndarray,
+    peak: np.ndarray,
+    summed: np.ndarray,
 ) -> float:
-    """Fill the six rows of ``terms``, which hold for each cell of a state:
+    """Fill ``terms``, and return the log of the total weight. ``peak`` and ``summed`` start at zero.
 
-    0-3: what a path gains if the state starts, ends its first third, starts its last, or stops there;
-    4, 5: the log-weight of the paths that stop the state there: those that leave it empty, and all.
+    Each stop's sum is kept as its largest term, ``peak``, and the sum relative to that. Between two
+    states, ``peak`` has the log-weight of each edge.
     """
-    peak, summed = np.zeros(len(log_length), _f32), np.zeros(len(log_length), _f32)
     log_total = 0.0
     for s in range(len(prior)):
-        base, origin = offsets[s] - low[s], low[s + 1]
-        first = middle = last = 0.0
+        base = offsets[s] - low[s]
+        origin = low[s + 1]  # The first stop.
+        first = middle = last = 0.0  # The running sums of the three thirds' scores.
         for t in range(low[s], high[s + 1] + 1):
-            cell, entry = _u64(base + t), peak[_u64(t - low[s])] if t <= high[s] else NEVER
-            terms[0, cell], terms[1, cell], terms[2, cell] = entry - first, first - middle, middle - last
-            terms[3, cell], terms[4, cell] = last + bonus[_u64(t)], entry + prior[s, 3]
-            first, middle, last = first + score[0, cell], middle + score[1, cell], last + score[2, cell]
-        n_stops, cell = _u64(high[s + 1] + 1 - origin), _u64(base + origin)
+            cell = _u64(base + t)
+            entry = peak[_u64(t - low[s])] if t <= high[s] else NEVER
+            terms[_START, cell] = entry - first
+            terms[_MIDDLE, cell] = first - middle
+            terms[_LAST, cell] = middle - last
+            terms[_STOP, cell] = last + bonus[_u64(t)]
+            terms[_IF_EMPTY, cell] = entry + prior[s, _LOG_EMPTY]
+            first += score[0, cell]
+            middle += score[1, cell]
+            last += score[2, cell]
+
+        n_stops = _u64(high[s + 1] + 1 - origin)
+        cell = _u64(base + origin)
         for i in range(n_stops):
-            peak[i], summed[i] = terms[4, cell + i], 1
+            peak[i] = terms[_IF_EMPTY, cell + i]
+            summed[i] = 1
         for d in range(max(limits[s, 0], origin - high[s]), min(limits[s, 1], high[s + 1] - low[s]) + 1):
             begin = max(origin, low[s] + d)
-            stop, slot, third = _u64(base + begin), _u64(begin - origin), _u64(d + 1) // _u64(3)
-            start, paid = stop - _u64(d), _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
+            slot = _u64(begin - origin)
+            stop = _u64(base + begin)
+            start = stop - _u64(d)
+            third = _u64(d + 1) // _u64(3)
+            paid = _log_prior(log_length[d], prior[s, _CENTRE], prior[s, _SHARPNESS], prior[s, _LOG_SCALE])
             for i in range(_u64(min(high[s + 1], high[s] + d) + 1 - begin)):
-                span = terms[0, start + i] + terms[1, start + third + i] + terms[2, stop - third + i]
-                span += terms[3, stop + i] + paid
-                # Each stop's sum is kept relative to its largest term so far.
-                top, rest = peak[slot + i], summed[slot + i]
+                span = terms[_START, start + i] + terms[_MIDDLE, start + third + i]
+                span += terms[_LAST, stop - third + i] + terms[_STOP, stop + i] + paid
+                top = peak[slot + i]
+                rest = summed[slot + i]
                 ratio = quick_exp(-abs(span - top))
-                peak[slot + i], summed[slot + i] = (
-                    max(span, top),
-                    rest * ratio + _f32(1) if span > top else rest + ratio,
-                )
+                peak[slot + i] = span if span > top else top
+                summed[slot + i] = rest * ratio + _f32(1) if span > top else rest + ratio
+
         largest = _f32(-np.inf)
         for i in range(n_stops):
-            terms[5, cell + i] = peak[i] + np.log(summed[i])
-            largest = max(largest, terms[5, cell + i])
+            peak[i] += np.log(summed[i])
+            terms[_TOTAL, cell + i] = peak[i]
+            largest = peak[i] if peak[i] > largest else largest
         for i in range(n_stops):
-            peak[i] = max(terms[5, cell + i] - largest, NEVER)
+            peak[i] = peak[i] - largest if peak[i] - largest > NEVER else NEVER
         log_total += float(largest)
     return log_total
 
@@ -128,62 +150,75 @@ def _backward(
     log_length: np.ndarray,
     terms: np.ndarray,
     levels: np.ndarray,
+    stops: np.ndarray,
+    spans: np.ndarray,
     occupancy: np.ndarray,
     moments: np.ndarray,
     quantiles: np.ndarray,
 ) -> None:
-    """Share the chance of each stop among the spans that end there, from the last state to the first."""
-    stops, spans = np.ones(len(log_length), _f32), np.empty(len(log_length), _f32)
+    """Share the chance of each stop among the spans that end there, from the last state to the first.
+
+    ``stops`` has the chance of each of a state's stops, and ``spans`` is room for those of one length.
+    """
+    stops[0] = 1
     earliest = latest = high[-1]  # The stops that are worth the work.
     for s in range(len(prior) - 1, -1, -1):
-        base, origin = offsets[s] - low[s], low[s + 1]
+        base = offsets[s] - low[s]
+        origin = low[s + 1]
         # Until the running sums below, ``occupancy`` holds the chance that each third begins at a cell.
         for t in range(earliest, min(latest, high[s]) + 1):
             cell = _u64(base + t)
-            chance = stops[_u64(t - origin)] * quick_exp(terms[4, cell] - terms[5, cell])
+            chance = stops[_u64(t - origin)] * quick_exp(terms[_IF_EMPTY, cell] - terms[_TOTAL, cell])
             occupancy[0, cell] = occupancy[1, cell] = occupancy[2, cell] = chance
         for d in range(max(limits[s, 0], earliest - high[s]), min(limits[s, 1], latest - low[s]) + 1):
             begin = max(earliest, low[s] + d)
-            stop, slot, third = _u64(base + begin), _u64(begin - origin), _u64(d + 1) // _u64(3)
-            start, paid = stop - _u64(d), _log_prior(log_length[d], prior[s, 0], prior[s, 1], prior[s, 2])
-            count, mass = _u64(min(latest, high[s] + d) + 1 - begin), _f32(0)
+            slot = _u64(begin - origin)
+            stop = _u64(base + begin)
+            start = stop - _u64(d)
+            third = _u64(d + 1) // _u64(3)
+            paid = _log_prior(log_length[d], prior[s, _CENTRE], prior[s, _SHARPNESS], prior[s, _LOG_SCALE])
+            count = _u64(min(latest, high[s] + d) + 1 - begin)
+            mass = _f32(0)
             for i in range(count):
-                span = terms[0, start + i] + terms[1, start + third + i] + terms[2, stop - third + i]
-                span += terms[3, stop + i] + paid
-                spans[i] = stops[slot + i] * quick_exp(span - terms[5, stop + i])
+                span = terms[_START, start + i] + terms[_MIDDLE, start + third + i]
+                span += terms[_LAST, stop - third + i] + terms[_STOP, stop + i] + paid
+                spans[i] = stops[slot + i] * quick_exp(span - terms[_TOTAL, stop + i])
                 mass += spans[i]
             if mass > _NEGLIGIBLE:
                 moments[s, 0] += mass
                 moments[s, 1] += mass * log_length[d]
-                moments[s, 2] += mass * log_length[d] ** 2
+                moments[s, 2] += mass * log_length[d] * log_length[d]
                 for i in range(count):
                     occupancy[0, start + i] += spans[i]
                     occupancy[1, start + third + i] += spans[i]
                     occupancy[2, stop - third + i] += spans[i]
-        total = first = middle = last = done = 0.0
+
+        total = 0.0
         for t in range(low[s], high[s] + 1):
             total += occupancy[0, _u64(base + t)]
-        level, next_earliest, next_latest = 0, high[s], low[s]
+        first = middle = last = done = 0.0  # The chances that each third has begun, and that all have ended.
+        level = 0
+        next_earliest = high[s]
+        next_latest = low[s]
         for t in range(low[s], latest + 1):
             cell = _u64(base + t)
             spans[_u64(t - low[s])] = chance = occupancy[0, cell] / total
-            first, middle, last = (
-                first + occupancy[0, cell],
-                middle + occupancy[1, cell],
-                last + occupancy[2, cell],
-            )
+            first += occupancy[0, cell]
+            middle += occupancy[1, cell]
+            last += occupancy[2, cell]
             done += stops[t - origin] if t >= earliest else 0.0
-            occupancy[0, cell], occupancy[1, cell], occupancy[2, cell] = (
-                first - middle,
-                middle - last,
-                last - done,
-            )
+            occupancy[0, cell] = first - middle
+            occupancy[1, cell] = middle - last
+            occupancy[2, cell] = last - done
             if chance > _NEGLIGIBLE:
-                next_earliest, next_latest = min(next_earliest, t), t
+                next_earliest = min(next_earliest, t)
+                next_latest = t
             while level < len(levels) and first >= levels[level] * total:
                 quantiles[s, level] = t
                 level += 1
-        stops, spans, earliest, latest = spans, stops, next_earliest, next_latest
+        stops, spans = spans, stops  # This state's starts are the stops of the one before.
+        earliest = next_earliest
+        latest = next_latest
 
 
 def forward_backward(
@@ -218,18 +253,17 @@ def forward_backward(
     with np.errstate(divide="ignore"):
         logs = np.maximum(np.log([(1 - empty) / (spread * np.sqrt(2 * np.pi)), empty]), NEVER)
     log_length = np.log(np.maximum(np.arange(np.diff(offsets).max()), 1))
-    shared = (
-        low,
-        high,
-        offsets,
-        np.column_stack([centre, 1 / spread, *logs]),
-        np.maximum(limits, [1, 0]),
-        log_length,
-    )
-    terms = np.empty((6, offsets[-1]), _f32)
-    log_total = _forward(score, bonus, *shared, terms)
+    chain = low, high, offsets, np.column_stack([centre, 1 / spread, *logs]), np.maximum(limits, [1, 0])
+    terms = np.empty((_TOTAL + 1, offsets[-1]), _f32)
+    room = np.zeros((2, len(log_length)), _f32)
+    log_total = _forward(score, bonus, *chain, log_length, terms, *room)
     if not log_total > NEVER / 2:
         raise ValueError("No path keeps to the windows and the allowed lengths.")
-    found = np.zeros_like(score), np.zeros((len(prior), 3)), np.full((len(low), len(levels)), high[-1])
-    _backward(*shared, terms, levels, *found)
-    return Posterior(log_total, *found)
+    found = Posterior(
+        log_total,
+        occupancy=np.zeros_like(score),
+        moments=np.zeros((len(prior), 3)),
+        quantiles=np.full((len(low), len(levels)), high[-1]),
+    )
+    _backward(*chain, log_length, terms, levels, *room, found.occupancy, found.moments, found.quantiles)
+    return found
