@@ -16,6 +16,7 @@ from .frontend import FrameSpace
 from .grammar import Grammar
 from .grid import Grid, Reader, Track
 from .items import ItemSpace
+from .levels import median
 from .model import N_SAMPLES, Belief, Model
 from .paths import Paths, Rules, join_edges
 from .training import e_step
@@ -138,7 +139,7 @@ def refine(
 
 
 def _finer(cuts: np.ndarray) -> np.ndarray:
-    return units.subdivide(cuts, _LAST_ZOOM if np.median(np.diff(cuts)) <= _LAST_ZOOM else _ZOOM)
+    return units.subdivide(cuts, _LAST_ZOOM if median(np.diff(cuts)) <= _LAST_ZOOM else _ZOOM)
 
 
 def _allowed_spans(stream: Stream, rules: Rules, edges: np.ndarray, absent: np.ndarray) -> np.ndarray:

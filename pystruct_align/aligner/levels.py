@@ -6,12 +6,15 @@ small differences that are usual, become the emission model's offsets.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 _LEVELS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _ROWS = 256
+_FEW_ROWS = 64
+_VALUES = 1 << 17
 _ODD_GAIN = 6.0
 _ODD_SHIFT = 2.0  # In multiples of what is usual between recordings.
 _MAD_TO_DEVIATION = 1.48
@@ -43,50 +46,71 @@ class Levels:
         return cls(usual, np.hypot(deviation, floor))
 
     def of_recording(self, frames: np.ndarray) -> Correction:
-        return self.correction(some_frames(frames, _ROWS), frames)
+        # A small sample of many features says as much as a large one of few.
+        n_rows = min(max(_VALUES // frames.shape[1], _FEW_ROWS), _ROWS)
+        return self.correction(some_frames(frames, n_rows), frames)
 
     def correction(self, sample: np.ndarray, frames: np.ndarray | None = None) -> Correction:
         """What brings a recording back among the others, from a ``sample`` of its ``frames``."""
-        varies = self.usual[-1] > self.usual[0]
-        if not varies.any():
+        varies = self._varies
+        if not len(varies):
             return Correction()
-        quantiles = _quantiles(sample)
-        gain = self._gain(quantiles, sample if frames is None else frames, varies)
-        excess = (quantiles / gain - self.usual)[:, varies]
-        deviation = self.deviation[:, varies]
+        quantiles = _quantiles(sample)[:, varies]
+        gain = self._gain(quantiles, sample if frames is None else frames)
+        excess = quantiles / gain - self.usual[:, varies]
 
         # A shift moves all levels one way. Other content, such as a long pause, moves them apart or together.
-        shared = np.clip(0, excess.min(axis=0), excess.max(axis=0))
-        if np.mean((shared / np.median(deviation, axis=0)) ** 2) < _ODD_SHIFT**2:
+        shared = np.maximum(excess.min(axis=0), 0) + np.minimum(excess.max(axis=0), 0)
+        relative = shared / self._usual_deviation
+        if relative @ relative / len(varies) < _ODD_SHIFT**2:
             return Correction(gain)
+        deviation = self.deviation[:, varies]
         weights = (deviation.min(axis=0) / deviation) ** 4  # Trust the levels that depend least on content.
-        shift = np.zeros(len(varies))
+        shift = np.zeros(sample.shape[1])
         shift[varies] = np.average(excess, axis=0, weights=weights)
         return Correction(gain, shift)
 
-    def _gain(self, quantiles: np.ndarray, frames: np.ndarray, varies: np.ndarray) -> float:
+    def _gain(self, quantiles: np.ndarray, frames: np.ndarray) -> float:
         """1, unless even the recording's bulk is wider than a usual range, or its extremes are narrower."""
-
-        def relative(ranges: np.ndarray) -> float:
-            return float(np.median(ranges[varies] / (self.usual[-1] - self.usual[0])[varies]))
-
-        gain = relative(quantiles[-1] - quantiles[0])
-        if relative(quantiles[-2] - quantiles[1]) > _ODD_GAIN:
+        gain = median((quantiles[-1] - quantiles[0]) / self._usual_range)
+        if median((quantiles[-2] - quantiles[1]) / self._usual_range) > _ODD_GAIN:
             return gain
         if 0 < gain < 1 / _ODD_GAIN**2:
             extremes = frames.max(axis=0).astype(float) - frames.min(axis=0)
-            if relative(extremes) < 1 / _ODD_GAIN:
+            if median(extremes[self._varies] / self._usual_range) < 1 / _ODD_GAIN:
                 return gain
         return 1.0
+
+    @cached_property
+    def _varies(self) -> np.ndarray:
+        """The indices of the features that are not constant. The next two have an entry for each."""
+        return np.flatnonzero(self.usual[-1] > self.usual[0])
+
+    @cached_property
+    def _usual_range(self) -> np.ndarray:
+        return (self.usual[-1] - self.usual[0])[self._varies]
+
+    @cached_property
+    def _usual_deviation(self) -> np.ndarray:
+        return np.median(self.deviation[:, self._varies], axis=0)
 
 
 def some_frames(frames: np.ndarray, count: int) -> np.ndarray:
     """About ``count`` frames from all over a recording. One that is held, as in silence, counts once."""
-    places = np.unique(np.linspace(0, len(frames) - 1, count).astype(np.int64))
+    count = min(count, len(frames))
+    places = np.arange(count) * (len(frames) - 1) // max(count - 1, 1)
     rows = frames[places].astype(float)
-    is_new = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
-    return rows[is_new]
+    is_new = (rows[1:] != rows[:-1]).any(axis=1)
+    return rows if is_new.all() else rows[np.append(True, is_new)]
 
 
 def _quantiles(rows: np.ndarray) -> np.ndarray:
-    return np.sort(rows, axis=0)[np.round(_LEVELS * (len(rows) - 1)).astype(np.int64)]
+    columns = rows.T.copy()
+    columns.sort()
+    return columns.T[(_LEVELS * (len(rows) - 1)).round().astype(np.int64)]
+
+
+def median(values: np.ndarray) -> float:
+    """Of a short vector. ``np.median`` takes ten times as long, which every recording would pay often."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2

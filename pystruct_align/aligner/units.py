@@ -5,10 +5,13 @@ change, and a long steady stretch counts as a short one. Idle time then costs no
 frame rate does not matter. Durations are measured in units, and so on this clock.
 """
 
+import math
+
 import numpy as np
 
 from ..oracle import kernel, vector_kernel
 from .config import Config
+from .levels import median
 
 _USUAL_SPEED = 0.75  # This share of a recording's path is covered more slowly than at the usual speed.
 _SLOWEST = 1e-4
@@ -24,8 +27,9 @@ def clock_rates(frames: np.ndarray, full_speed: float) -> np.ndarray:
     if not len(jumps):
         return np.ones(len(frames))
     # A run of equal frames has half of the jump into it and half of the jump out of it.
-    run_lengths = np.diff(jumps + 1, prepend=0, append=len(frames))
-    sides = np.concatenate([steps[jumps[:1]], steps[jumps], steps[jumps[-1:]]])
+    last_frames = np.concatenate([[-1], jumps, [len(steps)]])
+    run_lengths = last_frames[1:] - last_frames[:-1]
+    sides = steps[last_frames.clip(jumps[0], jumps[-1])]
     distances = (sides[:-1] + sides[1:]) / 2
     speeds = distances / run_lengths
 
@@ -41,7 +45,7 @@ def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> 
     atoms = _equal_parts(clock, max(_ATOMS_PER_UNIT * n_units, min(_MANY_ATOMS, len(frames) // 4)))
     n_pieces = round(config.pieces_per_item * n_units / config.units_per_item)
     lengths = _steady_pieces(pool(frames, atoms), np.diff(clock[atoms]), n_pieces)
-    counted = np.minimum(lengths, config.longest_piece * np.median(lengths))
+    counted = np.minimum(lengths, config.longest_piece * median(lengths))
     clock = np.interp(clock, np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(counted)))
     return _equal_parts(clock, n_units)
 
@@ -109,28 +113,62 @@ def _steady_pieces(means: np.ndarray, lengths: np.ndarray, n_pieces: int) -> np.
 
     Merging goes on below ``n_pieces`` for as long as the difference could be noise.
     """
-    costs = _merge_costs(means, lengths, len(means))
-    if not len(costs):
+    if len(means) == 1:
         return lengths
+    costs = np.empty(len(means) - 1)
+    _merge_costs(means, lengths, costs)
     # The largest of n chi-squared variables with d degrees of freedom, over their median, is about this.
-    share = 2 * np.log(len(means)) / max(means.shape[1] - 1, 1)
-    noise = np.median(costs) * (1 + 2 * np.sqrt(share) + 2 * share)
-    count = len(means)
-    while len(costs) and (count > n_pieces or costs.min() <= noise):
-        n_merges = min(max(count - n_pieces, int(np.sum(costs <= noise))), max(count // 2, 1))
-        count = _merge(means, lengths, costs, np.partition(costs, n_merges - 1)[n_merges - 1])
-        costs = _merge_costs(means, lengths, count)
-    return lengths[:count]
+    share = 2 * math.log(len(means)) / max(means.shape[1] - 1, 1)
+    noise = median(costs) * (1 + 2 * math.sqrt(share) + 2 * share)
+    return lengths[: _merge_down(means, lengths, costs, n_pieces, noise)]
 
 
 @kernel
-def _merge_costs(means: np.ndarray, lengths: np.ndarray, count: int) -> np.ndarray:
+def _merge_down(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, n_pieces: int, noise: float) -> int:
+    """Each pass merges the cheapest pairs, up to half of them. Returns the number of pieces left."""
+    count = len(means)
+    while count > 1:
+        n_noisy = 0
+        for cost in costs:
+            n_noisy += cost <= noise
+        n_merges = min(max(count - n_pieces, n_noisy), count // 2)
+        if n_merges < 1:
+            break
+        count = _merge(means, lengths, costs, _nth_smallest(costs, n_merges))
+        costs = costs[: count - 1]
+        _merge_costs(means, lengths, costs)
+    return count
+
+
+@kernel
+def _nth_smallest(values: np.ndarray, n: int) -> float:
+    """By bisection, since numba's own partition takes seconds to compile."""
+    low = 0.0
+    high = np.inf
+    pivot = values[0]
+    while low < high:
+        n_below = 0
+        below = 0.0
+        above = np.inf
+        for value in values:
+            n_below += value <= pivot
+            below = value if below < value <= pivot else below
+            above = value if pivot < value < above else above
+        if n_below >= n:
+            high = below
+        else:
+            low = above
+        pivot = min((low + high) / 2, 4 * low) if low else high / 2
+        pivot = pivot if pivot < high else low
+    return high
+
+
+@kernel
+def _merge_costs(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray) -> None:
     """How much the sum of squares grows if pieces i and i + 1 merge: nᵢnⱼ / (nᵢ + nⱼ) |μᵢ - μⱼ|²."""
-    costs = np.empty(count - 1)
-    for i in range(count - 1):
+    for i in range(len(costs)):
         weight = lengths[i] * lengths[i + 1] / (lengths[i] + lengths[i + 1])
         costs[i] = weight * _squared_distance(means[i], means[i + 1])
-    return costs
 
 
 @vector_kernel
