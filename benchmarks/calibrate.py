@@ -1,6 +1,7 @@
 """Fit the coefficients of the Aligner's confidence: python benchmarks/calibrate.py FOLDER
 
-The data are the sets as they are, with a stream timed, with lines swapped, with some or all scripts
+The data are the sets as they are, with a stream timed, held out, with foreign features, with
+lines swapped, with some or all scripts
 mispaired or reversed, and cut to a few streams; generated streams; pure noise; and small samples of the
 sentences in the folder "tacos" beside FOLDER. Each set is then judged under coefficients fitted without it.
 """
@@ -22,7 +23,8 @@ from pystruct_align.aligner.confidence import COEFFICIENTS, Trust
 from pystruct_align.features import text_transformer
 
 SOME_ITEMS = 600  # In each variant of a set.
-WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 1.5}  # Any other variant has 1.
+# Any other variant has 1.
+WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 1.5, "foreign": 0.5}
 
 
 class Sample(NamedTuple):
@@ -58,6 +60,10 @@ def variants_of(name, X, Y):
     swapped, is_swapped = cases.with_swaps(X)
     samples.append(observe(name, "lines swapped", model.align, swapped, spans, wrong_lines=is_swapped))
     samples.append(observe(name, "one timed", aligner().fit, X, spans, [Y[0]] + [None] * (len(X) - 1)))
+    half = aligner().fit(X[::2])
+    samples.append(observe(name, "held out", half.align, X[1::2], spans[1::2]))
+    foreign = [(cases.scrambled(frames), items) for frames, items in X[1::2]]
+    samples.append(observe(name, "foreign", half.align, foreign, spans[1::2]))
     for n_streams in (1, 3):
         samples.append(
             observe(name, f"{n_streams} streams", aligner().fit, X[-n_streams:], spans[-n_streams:])

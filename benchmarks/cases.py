@@ -33,6 +33,13 @@ def with_offsets(X, Y):
     return [(frames + deviation * rng.normal(size=len(deviation)), items) for frames, items in X], Y
 
 
+def scrambled(frames):
+    """Each feature keeps its level and spread, but takes the course of another."""
+    frames = frames.astype(float)
+    standard = (frames - frames.mean(axis=0)) / (frames.std(axis=0) + 1e-9)
+    return np.random.default_rng(0).permutation(standard, axis=1) * frames.std(axis=0) + frames.mean(axis=0)
+
+
 def with_false_lines(X, Y):
     """Scripts with 10% more lines, which never happen, and the spans with NaN for these."""
     rng = np.random.default_rng(0)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from cases import scrambled
 from scoring import aligner, for_each, header, row
 from sets import load_sets
 from sklearn.linear_model import LogisticRegression
@@ -46,13 +47,6 @@ def raw_chain(X, Y, test):
     labels = np.append(-1, chain.encoder_.labels)
     scaled = [chain.scaler_.transform(frames.astype(float)) for frames, _ in test]
     return [labels[states] for states in chain.learner_.predict([np.c_[x, np.ones(len(x))] for x in scaled])]
-
-
-def scrambled(frames):
-    """Each feature keeps its level and spread, but takes the course of another."""
-    frames = frames.astype(float)
-    standard = (frames - frames.mean(axis=0)) / (frames.std(axis=0) + 1e-9)
-    return np.random.default_rng(0).permutation(standard, axis=1) * frames.std(axis=0) + frames.mean(axis=0)
 
 
 def observed(model, frames):

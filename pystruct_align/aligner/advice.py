@@ -15,6 +15,7 @@ from .items import Classes
 _SAME_ORDER = 0.8  # The share of neighbouring pairs that the scripts have in common.
 _TEACHABLE = 0.15  # The share of a label's doubt that a first example removes.
 _MAX_NAMED = 10
+_MISMATCH = "{}: this script does not seem to match this recording."
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,16 @@ def same_order(streams: Sequence[Stream], lines: Lines) -> StreamWarning | None:
     return SameOrderWarning(text, [example])
 
 
-def mismatch(stream: Stream) -> StreamWarning:
-    text = "{}: this script does not seem to match this recording. Check their pairing, and the lines' order."
-    return MismatchWarning(text, [stream.index])
+def mismatch(index: int) -> StreamWarning:
+    return MismatchWarning(f"{_MISMATCH} Check their pairing, and the lines' order.", [index])
+
+
+def backward(index: int) -> StreamWarning:
+    return MismatchWarning(f"{_MISMATCH} It fits better backward: check the lines' order.", [index])
+
+
+def swapped(index: int, other: int) -> StreamWarning:
+    return MismatchWarning(f"{_MISMATCH} Nor does that of {{}}: the two fit better swapped.", [index, other])
 
 
 def odd_recordings(streams: Sequence[Stream], decoded: Sequence[Decoded]) -> StreamWarning | None:

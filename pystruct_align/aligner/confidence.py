@@ -14,21 +14,25 @@ from .cues import LabelCues, LineCues
 from .items import Design, one_order
 
 COEFFICIENTS = {
-    "constant": -6.79,
-    "expected_jaccard": 3.14,
-    "stream_jaccard": 3.0,
-    "agreement": 1.16,
-    "presence": 0.17,
-    "neighbours": 0.1,
-    "novelty": 0.08,
-    "mismatch": -0.85,
-    "consensus": 1.83,
-    "information": 0.23,
-    "log_information": 0.95,
-    "mark": 0.37,
-    "overfit": -3.53,
+    "constant": -6.4,
+    "expected_jaccard": 3.32,
+    "stream_jaccard": 2.22,
+    "agreement": 1.08,
+    "presence": 0.07,
+    "neighbours": 0.09,
+    "novelty": 0.09,
+    "odd_length": -0.37,
+    "mismatch": -1.07,
+    "consensus": 2.53,
+    "information": 0.32,
+    "log_information": 0.83,
+    "mark": 0.26,
+    "overfit": -3.55,
     "one_order": -0.6,  # Set, and not fitted: such a guess may be all right or all wrong.
 }
+# The more a stream's log residuals exceed those of training, the lower the ceiling on its confidence.
+_EXCESS = (1.0, 2.2)
+_CEILING = (1.0, 0.2)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Trust:
     corpus: dict[str, float]  # Cues that all lines share.
     n_recordings: int
     usual_misfit: float = 1.0  # The median over the training streams.
+    usual_residual: float = 0.0  # The median over the training lines.
     coefficients: dict[str, float] = field(default_factory=lambda: dict(COEFFICIENTS))
 
     @classmethod
@@ -54,10 +59,15 @@ class Trust:
         }
         return cls(labels, corpus, n_recordings)
 
-    def with_usual_misfit(self, streams: Sequence[LineCues]) -> "Trust":
-        return replace(self, usual_misfit=float(np.median([_misfit(lines) for lines in streams])))
+    def with_usual_cues(self, streams: Sequence[LineCues]) -> "Trust":
+        """``streams`` has the cues of the training streams."""
+        return replace(
+            self,
+            usual_misfit=float(np.median([misfit(lines) for lines in streams])),
+            usual_residual=float(np.median(np.concatenate([lines.residual for lines in streams]))),
+        )
 
-    def cues(self, lines: LineCues, labels: LabelCues) -> dict[str, np.ndarray]:
+    def cues(self, lines: LineCues, labels: LabelCues, is_mismatch: bool) -> dict[str, np.ndarray]:
         """For the lines of one stream, each of shape (n_items,)."""
         presence = lines.presence
         # A line that the recording has no place for casts doubt on its neighbours: they may be swapped.
@@ -70,7 +80,8 @@ class Trust:
             "presence": _log_odds(presence),
             "neighbours": _log_odds(neighbours),
             "novelty": lines.novelty,
-            "mismatch": float(self.is_mismatch(lines)),
+            "mismatch": float(is_mismatch),
+            "odd_length": lines.odd_length,
             "consensus": labels.consensus,
             **self.corpus,
         }
@@ -80,26 +91,27 @@ class Trust:
         return {name: cue * (1 - guess) for name, cue in cues.items()} | {
             "one_order": guess,
             "happens": presence,
+            "excess": lines.residual.mean() - self.usual_residual,
         }
 
     def confidence(self, cues: dict[str, np.ndarray]) -> np.ndarray:
-        """Also no more than the chance that the line happens, by a model that may err."""
+        """It is also low for a line that may not happen, and for a recording unlike those of training."""
         chance = expit(sum(weight * cues[name] for name, weight in self.coefficients.items()))
-        return np.minimum(chance, 0.2 + 0.8 * cues["happens"])
+        return np.minimum(
+            chance, np.minimum(0.2 + 0.8 * cues["happens"], np.interp(cues["excess"], _EXCESS, _CEILING))
+        )
 
-    def is_mismatch(self, lines: LineCues, is_new: bool = False) -> bool:
-        """Whether a stream's script fits far worse than is usual.
+    def misfit_limit(self, is_new: bool) -> float:
+        """The misfit above which a script fits far worse than is usual.
 
         A model of few recordings partly learns even a wrong script, so a smaller excess counts. It fits
         a new stream worse, whatever its script.
         """
-        excess = 0.9 * self.n_recordings / (self.n_recordings + 80)
-        if is_new:
-            excess = max(excess, 0.45)
-        return _misfit(lines) > 1.5 * self.usual_misfit + excess
+        excess = 0.3 + 0.9 * self.n_recordings / (self.n_recordings + 80)
+        return 1.5 * self.usual_misfit + (max(excess, 0.45) if is_new else excess)
 
 
-def _misfit(lines: LineCues) -> float:
+def misfit(lines: LineCues) -> float:
     """The stream's misfit, and more if its lines seem not to happen."""
     surprise = _log_odds(np.ones(1))[0] - _log_odds(lines.presence).mean()
     return float(lines.misfit[0] * np.exp(surprise / 3))

@@ -29,6 +29,7 @@ class Config:
     open_price: float = -0.15  # In nats a unit, for unscripted action at an end that runs on.
     closed_price: float = 0.1  # The same at an end that does not.
     inner_price: float = 2.0  # The same between two lines.
+    filler_share: float = 0.9  # Of its gain, in the guide, where squeezing the script costs nothing.
 
     # Expectation-maximisation.
     rounds: int = 9

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from ..metrics import span_scores
 from ..streams import Stream
+from .durations import LengthPriors
 from .grid import Grid, known_shares
 from .items import Classes, Design, ItemSpace, over_dimensions, over_items
 from .mismatch import misfits
@@ -27,6 +28,8 @@ class LineCues(NamedTuple):
     presence: np.ndarray  # The chance that the line happens at all.
     novelty: np.ndarray  # The mean at its two edges.
     misfit: np.ndarray  # Its stream's.
+    residual: np.ndarray  # The log of the squared Mahalanobis distance of its mean unit from the model's.
+    odd_length: np.ndarray  # How far its log length is from the usual, in standard deviations.
 
     def sliced(self, items: slice) -> "LineCues":
         return LineCues(*(cue[items] for cue in self))
@@ -56,15 +59,18 @@ def line_cues(
     belief = beliefs[0]
     spans = grid.spans(path)
     tempered = model.with_sharpness(_TEMPER * model.emission.sharpness)
-    samples = tempered.posterior(grid, belief, belief.windows(grid, 2 * grid.config.margin)).belief.samples
+    found = tempered.posterior(grid, belief, belief.windows(grid, 2 * grid.config.margin))
     others = [span_scores(spans, grid.spans(other.path)) for other in beliefs[1:] or beliefs]
-    misfit = misfits(grid, model, model.emission.score(grid, belief.offset), path)
+    scores = model.emission.score(grid, belief.offset)
+    residuals = found.occupancy.mean_units() - scores.means.mean(axis=1)
     return LineCues(
-        expected_jaccard=_expected_jaccard(grid, spans, samples),
+        expected_jaccard=_expected_jaccard(grid, spans, found.belief.samples),
         agreement=np.mean(others, axis=0),
         presence=presence,
         novelty=grid.novelty[spans].mean(axis=1),
-        misfit=misfit[grid.stream_of_item],
+        misfit=misfits(grid, model, scores, path)[grid.stream_of_item],
+        residual=np.log(np.sum(residuals @ model.emission.precision * residuals, axis=1) + 0.1),
+        odd_length=_odd_length(grid, model.durations.score(grid, belief.tempo, 0.0), spans),
     )
 
 
@@ -85,6 +91,12 @@ def label_cues(streams: Sequence[Stream], items: ItemSpace, search: Search) -> L
         variety=over_dimensions(design, Classes.of(design).variety(streams)),
         anchored=np.append(np.minimum(n_timed, 1), 0),
     )
+
+
+def _odd_length(grid: Grid, priors: LengthPriors, spans: np.ndarray) -> np.ndarray:
+    log_lengths = np.log(np.maximum(spans[:, 1] - spans[:, 0], 1))
+    z_scores = (log_lengths - priors.mean[grid.item_states]) / priors.spread[grid.item_states]
+    return np.minimum(abs(z_scores), 3)
 
 
 def _expected_jaccard(grid: Grid, spans: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ The offset belongs to the stream. Log-likelihoods are multiplied by a sharpness 
 neighbouring units are not independent.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -96,14 +95,6 @@ class Emission:
         """μ·Σ⁻¹ x - μ·Σ⁻¹ μ / 2 for each mean and unit, shape (n_means, n_units)."""
         directions = means @ self.precision
         return directions @ units.T - (directions * means).sum(axis=1, keepdims=True) / 2
-
-    def strangeness(self, residuals: Sequence[np.ndarray], config: Config) -> np.ndarray:
-        """For each run of residuals r, the log of its mean r·Σ⁻¹ r over that of the training units."""
-        covariance = np.linalg.inv(self.precision)
-        level = config.shrinkage * np.trace(covariance) / len(covariance)
-        usual = (len(covariance) - level * np.trace(self.precision)) / (1 - config.shrinkage)
-        found = np.array([np.sum(own @ self.precision * own) / len(own) for own in residuals])
-        return np.log((found + 1) / (max(usual, 0) + 1))
 
     def offsets(self, grid: Grid, scores: Scores, found: Occupancy, offset: np.ndarray) -> np.ndarray:
         """The posterior mean of each stream's offset: Σ (r + offset) / (n_items + offset_items)."""

@@ -16,7 +16,6 @@ from ..metrics import jaccard_scorer
 from ..oracle import Background
 from ..shards import open_shards
 from ..streams import (
-    MismatchWarning,
     NothingToLearnWarning,
     Stream,
     StreamError,
@@ -26,14 +25,15 @@ from ..streams import (
 )
 from . import advice, transcription
 from .config import Config
-from .decoding import Decoded, Ensemble, decode_shard
+from .decoding import Ensemble, decode_shard
 from .fitting import Fit
 from .grammar import Grammar
 from .grid import Reader, known_shares
 from .hints import hint_weight
 from .items import Classes
 from .paths import Paths, Rules
-from .results import Alignment, to_alignment
+from .report import find_mismatches, report
+from .results import Alignment
 from .state import read, write
 
 MAX_ITEMS = 20_000
@@ -195,7 +195,7 @@ class Aligner(BaseEstimator):
         scripts = [ensemble.items.script(grammar.vectors[found.classes]) for found in transcripts]
         streams = [stream.with_script(script) for stream, script in zip(streams, scripts, strict=True)]
         check_feasible(streams, rules)
-        alignments = self._align(streams, rules, [MismatchWarning])
+        alignments = self._align(streams, rules, doubts_scripts=False)
         return [
             (
                 list(script) if isinstance(script, tuple) else script,
@@ -234,14 +234,16 @@ class Aligner(BaseEstimator):
             fit = Fit(
                 scripted, rules, self._config, self.ridge, self.supervised_weight, self.n_jobs, bar.update
             )
-            ensemble = fit.run(shards, earlier)
-            decoded = shards.gather(decode_shard, ensemble, self._reader(scripted, ensemble, rules))
-        ensemble = replace(
-            ensemble, trust=ensemble.trust.with_usual_misfit([found.cues for found in decoded])
-        )
-        alignments, verdicts = _report(streams, decoded, ensemble, is_new=False)
+            ensemble, ridge = fit.run(shards, earlier)
+            reader = self._reader(scripted, ensemble, rules)
+            decoded = shards.gather(decode_shard, ensemble, reader)
+            ensemble = replace(
+                ensemble, trust=ensemble.trust.with_usual_cues([found.cues for found in decoded])
+            )
+            mismatches = find_mismatches(scripted, decoded, ensemble, reader, ridge)
+        alignments, verdicts = report(streams, decoded, ensemble, mismatches)
         confidence = np.concatenate([alignments[s.index].confidence[s.places] for s in scripted])
-        lines = advice.Lines.of(scripted, Classes.of(ensemble.items.design(scripted)), confidence)
+        lines = advice.Lines.of(scripted, Classes.of(ridge.design), confidence)
 
         if not known_shares(scripted).all() and all(stream.evidence is None for stream in scripted):
             ensemble.items.encoder.warn_if_nothing_repeats(scripted, stacklevel=4)
@@ -262,18 +264,19 @@ class Aligner(BaseEstimator):
         self.labels_ = [alignment.labels for alignment in alignments]
         return self
 
-    def _align(self, streams: list[Stream], rules: Rules, unsaid: Sequence[type] = ()) -> list[Alignment]:
-        """Verdicts of the ``unsaid`` kinds are not given."""
+    def _align(self, streams: list[Stream], rules: Rules, doubts_scripts: bool = True) -> list[Alignment]:
         ensemble = self._ensemble
-        scripted = _scripted(streams)
         decoded = []
-        if scripted:
+        mismatches = {}
+        if scripted := _scripted(streams):
+            reader = self._reader(scripted, ensemble, rules)
             with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
-                decoded = shards.gather(decode_shard, ensemble, self._reader(scripted, ensemble, rules))
-        alignments, verdicts = _report(streams, decoded, ensemble, is_new=True)
+                decoded = shards.gather(decode_shard, ensemble, reader)
+                if doubts_scripts:
+                    mismatches = find_mismatches(scripted, decoded, ensemble, reader, ridge=None)
+        alignments, verdicts = report(streams, decoded, ensemble, mismatches)
         for verdict in verdicts:
-            if type(verdict) not in unsaid:
-                warnings.warn(verdict, stacklevel=3)
+            warnings.warn(verdict, stacklevel=3)
         return alignments
 
     def _reader(self, streams: list[Stream], ensemble: Ensemble, rules: Rules) -> Reader:
@@ -352,30 +355,3 @@ def check_feasible(streams: Sequence[Stream], rules: Rules) -> None:
 def _scripted(streams: Sequence[Stream]) -> list[Stream]:
     """Those with a line that may happen."""
     return [stream for stream in streams if stream.n_items]
-
-
-def _report(
-    streams: Sequence[Stream], decoded: Sequence[Decoded], ensemble: Ensemble, is_new: bool
-) -> tuple[list[Alignment], list[Warning]]:
-    """The alignments of all streams, and the verdicts on them. ``decoded`` is for the scripted ones."""
-    scripted = _scripted(streams)
-    trust = ensemble.trust
-    alignments = {s.index: to_alignment(s, np.empty((0, 2)), np.empty(0)) for s in streams if not s.n_items}
-    if not scripted:
-        return list(alignments.values()), []
-    labels = trust.labels.of(ensemble.items.design(scripted))
-    first = 0
-    for stream, found in zip(scripted, decoded, strict=True):
-        own = labels.sliced(slice(first, first + stream.n_items))
-        first += stream.n_items
-        confidence = trust.confidence(trust.cues(found.cues, own))
-        confidence[known_shares([stream]) == 1] = 1
-        confidence[np.isnan(found.spans[:, 0])] = 0
-        alignments[stream.index] = to_alignment(stream, found.spans, confidence)
-    mismatched = [
-        s
-        for s, found in zip(scripted, decoded, strict=True)
-        if s.times is None and trust.is_mismatch(found.cues, is_new)
-    ]
-    verdicts = [advice.odd_recordings(scripted, decoded), *map(advice.mismatch, mismatched)]
-    return [alignments[stream.index] for stream in streams], list(filter(None, verdicts))

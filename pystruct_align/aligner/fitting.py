@@ -16,7 +16,7 @@ from .frontend import FrameSpace
 from .grammar import Grammar
 from .grid import Grid, Reader, known_shares
 from .hints import hint_weight
-from .items import ItemSpace
+from .items import ItemSpace, Ridge
 from .learner import Learner, Weights
 from .model import Belief, Model
 from .paths import Rules
@@ -48,8 +48,11 @@ class Fit:
     n_jobs: int | None
     progress: Callable[[], Any]
 
-    def run(self, shards: Shards, earlier: Ensemble | None = None) -> Ensemble:
-        """Learn an ensemble. One from an ``earlier`` fit of the same streams spares most of the search."""
+    def run(self, shards: Shards, earlier: Ensemble | None = None) -> tuple[Ensemble, Ridge]:
+        """The ensemble, and the regression on all items.
+
+        An ensemble from an ``earlier`` fit of the same streams spares most of the search.
+        """
         sample = choose_sample(self.streams, self.config)
         reader = self._reader(sample, earlier)
         items = reader.items
@@ -82,7 +85,8 @@ class Fit:
         n_recordings = len(one_per_recording(self.streams))
         trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
         grammar = Grammar.fit(self.streams, items)
-        return Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust, grammar)
+        ensemble = Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust, grammar)
+        return ensemble, learner.ridge
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)

@@ -144,6 +144,10 @@ class Ridge:
         """B from T, of shape (n_items, ...)."""
         return self.solve(moments(self.design, self.weight, targets))
 
+    def hat(self, design: Design) -> np.ndarray:
+        """Ψ(ΨᵀWΨ + λI)⁻¹Ψᵀ for some of the items: how far the target of each moves the others' fits."""
+        return design @ (design @ self._inverse).T
+
     def covariance(self, coefficients: np.ndarray) -> np.ndarray:
         """Of the predictions ΨB over the items, for B of shape (n_dims, width)."""
         mean = self._mean_item @ coefficients

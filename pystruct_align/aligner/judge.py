@@ -120,8 +120,7 @@ class Judge:
 
         counts = np.bincount(own, minlength=self._background + 1)
         gap_mean = rows[own == self._background].sum(axis=0) / np.float32(max(counts[-1], 1))
-        occupancy = found.occupancy
-        span_means = occupancy.sums.sum(axis=1) / np.maximum(occupancy.sizes.sum(axis=1), 1e-3)[:, None]
+        span_means = found.occupancy.mean_units()
         means = np.array(
             [np.vstack([self._class_vectors @ r.fit(span_means), gap_mean]) for r in self._ridges]
         )

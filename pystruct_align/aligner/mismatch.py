@@ -10,14 +10,15 @@ is near 0 for the right script, and near 1 for one that is no better than chance
 
 import numpy as np
 
-from ..oracle import best_gain
+from ..oracle import best_in_band
 from .emission import Scores
-from .grid import Grid
+from .grid import FIRST_GAP, LAST_GAP, Grid
 from .model import Model
+from .paths import Paths
 
+_LONGEST_RUN = 3
 _N_RANDOM = 4
-_POOLED_UNITS = 3  # So that a line which does not happen cannot hide in one unit.
-_MAX_ITEMS = 300  # Of a long script, the beginning is tested.
+_REACH = 300  # In runs, on either side of the answer.
 
 
 def misfits(grid: Grid, model: Model, scores: Scores, path: np.ndarray) -> np.ndarray:
@@ -25,28 +26,62 @@ def misfits(grid: Grid, model: Model, scores: Scores, path: np.ndarray) -> np.nd
     filler = model.filler
     if not len(filler.means):
         return np.zeros(len(grid.streams))
-    draws = np.random.default_rng(0).random((_N_RANDOM, _MAX_ITEMS))
-    random_scripts = np.searchsorted(np.cumsum(filler.shares)[:-1], draws)
+    runs = _Runs(grid, path, run_length(grid, model))
+    signals = np.add.reduceat(
+        np.column_stack([scores.units, np.ones_like(scores.gap), scores.gap]), runs.starts
+    ).T
+    signals *= runs.is_scripted  # A recording may run on, and no script is to blame for that.
 
-    def misfit(index: int) -> float:
-        n_items = min(grid.n_items[index], _MAX_ITEMS)
-        first_item = grid.first_item[index]
-        units = grid.units_of(index)
-        if n_items < grid.n_items[index]:
-            units = slice(
-                units.start, max(path[grid.item_states[first_item + n_items]], units.start + n_items)
-            )
-        means = np.vstack([filler.means, scores.means[first_item : first_item + n_items].mean(axis=1)])
-        gains = (
-            scores.sharpness[index] * model.emission.log_densities(means, scores.units[units])
-            - scores.gap[units]
+    def weights(means: np.ndarray) -> np.ndarray:
+        directions = model.emission.sharpness * means @ model.emission.precision
+        return np.column_stack([directions, -np.sum(directions * means, axis=1) / 2, -np.ones(len(means))])
+
+    prototypes = weights(filler.means) @ signals
+    own = runs.best_gains(signals, weights(scores.means.mean(axis=1)))
+    any_order = runs.sums(np.maximum(prototypes.max(axis=0), own).clip(0))
+    # A stream's random scripts do not depend on the other streams of its shard.
+    draws = np.random.default_rng(0).random((grid.n_items.max(), _N_RANDOM))
+    places = np.arange(len(grid.known)) - grid.first_item[grid.stream_of_item]
+    scripts = np.searchsorted(np.cumsum(filler.shares)[:-1], draws[places].T)
+    indicators = np.eye(len(prototypes), dtype=np.float32)
+    random = np.mean([runs.best_gains(prototypes, indicators[script]) for script in scripts], axis=0)
+    return (any_order - runs.sums(own)) / (np.maximum(any_order - runs.sums(random), 0) + 1)
+
+
+def run_length(grid: Grid, model: Model) -> int:
+    """How many units to pool, so that a line which does not happen cannot hide in one: half of an item."""
+    usual = grid.config.units_per_item * np.exp(
+        np.median(model.durations.lengths[:-1]) + model.durations.lengths[-1]
+    )
+    return int(np.clip(usual / 2, 1, _LONGEST_RUN))
+
+
+class _Runs:
+    """The grid's chain over runs of units, within a band around a path."""
+
+    def __init__(self, grid: Grid, path: np.ndarray, length: int) -> None:
+        steps = np.where(grid.n_units > 2 * length * grid.n_items, length, 1)
+        bounds = zip(grid.first_unit, grid.first_unit[1:], steps, strict=False)
+        starts = [np.arange(*own) for own in bounds]
+        self.starts = np.concatenate(starts)
+        self._firsts = np.searchsorted(self.starts, grid.first_unit[:-1])
+        self._item_states = grid.item_states
+        paths = Paths.joined(
+            [Paths.unbound(s, len(own)) for s, own in zip(grid.streams, starts, strict=True)]
         )
-        step = _POOLED_UNITS if gains.shape[1] > 5 * n_items else 1
-        gains = np.add.reduceat(gains.T, np.arange(0, gains.shape[1], step))
+        near = np.searchsorted(self.starts, path)
+        self._band = paths.at_most(near - _REACH), paths.at_least(near + _REACH)
+        is_outer = np.isin(grid.kind, [FIRST_GAP, LAST_GAP])
+        self.is_scripted = ~np.repeat(is_outer, np.diff(near))
+        self._may_be_empty = paths.shortest == 0
 
-        any_order = float(gains.max(axis=1).clip(0).sum())
-        script = best_gain(gains[:, len(filler.means) :])
-        random = np.mean([best_gain(gains[:, drawn[:n_items]]) for drawn in random_scripts])
-        return max(any_order - script, 0) / (any_order - random + 1)
+    def best_gains(self, signals: np.ndarray, item_weights: np.ndarray) -> np.ndarray:
+        """What each run gains on the best path."""
+        weights = np.zeros((len(self._may_be_empty), len(signals)), np.float32)
+        weights[self._item_states] = item_weights
+        edges, _ = best_in_band(signals, weights, self._may_be_empty, *self._band)
+        return np.einsum("tf,ft->t", np.repeat(weights, np.diff(edges), axis=0), signals)
 
-    return np.array([misfit(index) for index in range(len(grid.streams))])
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Over each stream's runs."""
+        return np.add.reduceat(values, self._firsts, dtype=float)

@@ -171,7 +171,8 @@ class Model:
         by_price = {
             price: self.filler.score(grid, self.emission, scores, price).score for price in set(prices)
         }
-        path = guide(grid, scores, [by_price[price] for price in prices], action, belief.path)
+        ends = [np.minimum(by_price[price], by_price[price] * grid.config.filler_share) for price in prices]
+        path = guide(grid, scores, ends, action, belief.path)
         low = np.clip(belief.quantiles[:, 0], path - _REACH, path)
         high = np.clip(belief.quantiles[:, -1], path, path + _REACH)
         return grid.windows(low, high, margin)

@@ -48,7 +48,7 @@ class Paths:
         """The paths over single frames, in which the ``absent`` items are empty."""
         chain = stream.chain
         if not rules.bind(stream) and (absent is None or not absent.any()):
-            return cls._unbound(stream, stream.n_frames)
+            return cls.unbound(stream, stream.n_frames)
         shortest = chain.shortest()
         longest = np.full(chain.n_states, stream.n_frames)
         free = np.ones(chain.n_items, bool) if stream.times is None else np.isnan(stream.times).any(axis=1)
@@ -66,7 +66,7 @@ class Paths:
         """The nearest thing to :meth:`in_frames` over units, whose ``cuts`` come from :func:`with_room`."""
         n_units = len(cuts) - 1
         if not rules.bind(stream):
-            return cls._unbound(stream, n_units)
+            return cls.unbound(stream, n_units)
         exact = cls.in_frames(stream, rules)
         if n_units == stream.n_frames:
             return exact
@@ -96,8 +96,8 @@ class Paths:
         )
 
     @classmethod
-    def _unbound(cls, stream: Stream, length: int) -> "Paths":
-        """The usual case, in few operations, since every stream pays them many times."""
+    def unbound(cls, stream: Stream, length: int) -> "Paths":
+        """Restricted by the order alone. In few operations, since every stream pays them many times."""
         shortest = stream.chain.shortest()
         earliest = np.zeros(len(shortest) + 1, np.int64)
         shortest.cumsum(out=earliest[1:])

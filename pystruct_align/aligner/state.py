@@ -72,6 +72,7 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
         "trust.corpus": ensemble.trust.corpus,
         "trust.n_recordings": ensemble.trust.n_recordings,
         "trust.usual_misfit": ensemble.trust.usual_misfit,
+        "trust.usual_residual": ensemble.trust.usual_residual,
         "trust.coefficients": ensemble.trust.coefficients,
     }
 
@@ -117,6 +118,7 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
         state["trust.corpus"],
         state["trust.n_recordings"],
         state["trust.usual_misfit"],
+        state["trust.usual_residual"],
         state["trust.coefficients"],
     )
     grammar = None
@@ -154,6 +156,7 @@ def _from_version_1(old: State) -> State:
         "trust.corpus": {"variety": 1.0},
         "trust.n_recordings": 1,
         "trust.usual_misfit": 1.0,
+        "trust.usual_residual": 100.0,  # It is not known, so no recording is taken to exceed it.
         # About the coefficients of version 1, where the share of noise in the map lowered the constant.
         "trust.coefficients": {
             "constant": -3.95 - 29.21 * min(old["model0.overfit"], 0.3) ** 2,

@@ -15,6 +15,10 @@ class Occupancy(NamedTuple):
     background: np.ndarray  # (n_units,): the chance that a unit is plain background.
     unscripted: np.ndarray  # (n_units,): the chance that it is action before or after the script.
 
+    def mean_units(self) -> np.ndarray:
+        """Each item's, shape (n_items, width)."""
+        return self.sums.sum(axis=1) / np.maximum(self.sizes.sum(axis=1), 1e-3)[:, None]
+
 
 class LogLengths(NamedTuple):
     """For each state, with d its number of units and m the prior mean of log d. Each is (n_states,)."""

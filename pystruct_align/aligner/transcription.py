@@ -26,13 +26,12 @@ _OFFSET_ROUNDS = 2
 _BYTES_PER_CELL = 160
 _LEAST_VOTE = 0.05
 # Of the log-odds that a span is right. ``benchmarks/transcribe.py`` fits them.
-COEFFICIENTS = {"constant": -1.52, "chance": 0.53, "strangeness": -0.83, "placement": 0.54}
+COEFFICIENTS = {"constant": -1.52, "chance": 0.53, "placement": 0.54}
 
 
 class Transcript(NamedTuple):
     classes: np.ndarray  # (n_items,), as the grammar numbers them.
     chance: np.ndarray  # (n_items,): that a unit of the span has its label.
-    strangeness: np.ndarray  # (n_items,): see :meth:`Emission.strangeness`.
 
 
 def transcribe_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, reader: Reader) -> tuple:
@@ -55,7 +54,6 @@ def confidence_cues(transcript: Transcript, placement: np.ndarray) -> dict[str, 
     return {
         "constant": np.ones(len(placement)),
         "chance": logit(transcript.chance.clip(0.01, 0.99)),
-        "strangeness": np.maximum(transcript.strangeness, 0),
         "placement": logit(placement.clip(0.01, 0.99)),
     }
 
@@ -83,11 +81,8 @@ def _transcribe(track: Track, ensemble: Ensemble, reader: Reader) -> Transcript:
     each = [vote * label_chances(_lattice(grid, model, grammar, offset)) for model, vote in voters]
     chances = np.sum(each, axis=0)
     classes, spans = _most_units_right(_lattice(grid, best, grammar, offset), chances, grid.config)
-
-    means = predict(grammar.vectors[classes], best.emission.means).mean(axis=1) + offset
-    residuals = [grid.units[start:stop] - mean for (start, stop), mean in zip(spans, means, strict=True)]
     chance = [chances[start:stop, own].mean() for (start, stop), own in zip(spans, classes, strict=True)]
-    return Transcript(classes, np.array(chance), best.emission.strangeness(residuals, grid.config))
+    return Transcript(classes, np.array(chance))
 
 
 def _most_units_right(lattice: Lattice, chances: np.ndarray, config: Config) -> tuple[np.ndarray, np.ndarray]:

@@ -124,7 +124,9 @@ def _steady_pieces(means: np.ndarray, lengths: np.ndarray, n_pieces: int) -> np.
 
 
 @kernel
-def _merge_down(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, n_pieces: int, noise: float) -> int:
+def _merge_down(
+    means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, n_pieces: int, noise: float
+) -> int:
     """Each pass merges the cheapest pairs, up to half of them. Returns the number of pieces left."""
     count = len(means)
     while count > 1:

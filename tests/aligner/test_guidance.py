@@ -5,8 +5,11 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge as LinearRidge
 
 from pystruct_align import Aligner
+from pystruct_align.aligner.items import Ridge
+from pystruct_align.aligner.pairing import left_out
 from pystruct_align.features import BagOfWords
 from pystruct_align.metrics import jaccard_score
 from pystruct_align.streams import MismatchWarning, SameOrderWarning, UnknownWordsWarning, to_spans
@@ -95,7 +98,9 @@ def test_scripts_that_do_not_match_are_named(streams):
     scripts = {3: X[9][1], 9: X[3][1], 12: X[12][1][::-1]}
     with pytest.warns(MismatchWarning, match="does not seem to match this recording") as caught:
         aligner = Aligner().fit([(frames, scripts.get(n, items)) for n, (frames, items) in enumerate(X)])
-    assert [w.message.indices for w in caught if w.category is MismatchWarning] == [[3], [9], [12]]
+    swapped, backward = (w.message for w in caught if w.category is MismatchWarning)
+    assert (swapped.indices, backward.indices) == ([3, 9], [12])
+    assert "swapped" in str(swapped) and "backward" in str(backward)
     confidence = np.array([found.confidence.mean() for found in aligner.alignments_])
     assert confidence[list(scripts)].max() < 0.5 < np.delete(confidence, list(scripts)).min()
 
@@ -129,3 +134,22 @@ def test_a_model_of_few_streams_names_only_the_new_one_that_does_not_match(strea
     with pytest.warns(MismatchWarning) as caught:
         aligner.align(X)
     assert [w.message.indices for w in caught] == [[5]]
+
+
+def test_a_script_from_elsewhere_is_named(streams):
+    X, _ = streams(n_items=8, seed=1)
+    X[4] = (X[4][0], [0, 1, 0, 1, 0, 1, 0, 1])
+    with pytest.warns(MismatchWarning, match="Check their pairing") as caught:
+        Aligner().fit(X)
+    assert [w.message.indices for w in caught] == [[4]]
+
+
+def test_leaving_scripts_out_equals_a_regression_without_them():
+    rng = np.random.default_rng(0)
+    design = np.column_stack([rng.integers(2, size=(20, 5)), np.ones(20)]).astype(np.float32)
+    targets = rng.normal(size=(20, 3))
+    ridge = Ridge(design, np.ones(20, np.float32), 0.5)
+    means = left_out(design[:6] @ ridge.fit(targets), targets[:6], ridge.hat(design[:6]))
+    np.testing.assert_allclose(
+        means, LinearRidge(0.5).fit(design[6:], targets[6:]).predict(design[:6]), atol=2e-3
+    )

@@ -42,6 +42,12 @@ def test_a_recording_far_longer_than_those_of_training(aligner):
     assert aligner.transcribe([frames])[0][0] == true_script
 
 
+def test_frames_of_something_else_get_little_confidence(aligner):
+    other = np.random.default_rng(5).normal(size=(5, 12))
+    results = aligner.transcribe([frames for frames, _, _ in corpus(3, 8, looks=other)])
+    assert np.mean(np.hstack([found.confidence for _, found in results])) < 0.5
+
+
 def test_the_order_tells_labels_apart_that_look_the_same():
     rng = np.random.default_rng(0)
     looks = MEANS[[0, 1, 2, 2, 4]]
