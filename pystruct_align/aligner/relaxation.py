@@ -29,9 +29,11 @@ _GAP_WEIGHT = 0.5  # Background is many things, so its prediction counts for les
 _REACH = 60  # Units by which a rounding may move an edge.
 
 
-def relaxed_spans(grid: Grid, tracks: Sequence[Track], diagonal: np.ndarray) -> np.ndarray:
-    """Each item's span, in the grid's frames. The units here are runs of equal numbers of frames."""
-    cuts = [np.arange(n + 1) * t.stream.n_frames // n for n, t in zip(grid.n_units, tracks, strict=True)]
+def relaxed_spans(grid: Grid, tracks: Sequence[Track], diagonal: np.ndarray, in_time: bool) -> np.ndarray:
+    """Each item's span, in the grid's frames. ``in_time`` replaces the units by runs of equal length."""
+    cuts = [track.cuts for track in tracks]
+    if in_time:
+        cuts = [np.arange(len(own)) * own[-1] // (len(own) - 1) for own in cuts]
     rows = np.vstack([units.pool(t.projected.frames, own) for t, own in zip(tracks, cuts, strict=True)])
     problem = _Relaxation(grid, rows[:, :-1])
     path, assigned = problem.solve(diagonal)

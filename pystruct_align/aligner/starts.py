@@ -31,10 +31,10 @@ def _even_in_time(grid: Grid, _: Sequence[Track]) -> np.ndarray:
     return _through_frames(grid, np.column_stack([edges[:-1], edges[1:]]))
 
 
-def _relaxation(grid: Grid, tracks: Sequence[Track]) -> np.ndarray | None:
+def _relaxation(grid: Grid, tracks: Sequence[Track], in_time: bool = True) -> np.ndarray | None:
     if (grid.n_units * grid.n_states).max() > _MAX_CELLS:
         return None
-    return _through_frames(grid, relaxed_spans(grid, tracks, PLAIN.diagonal(grid)))
+    return _through_frames(grid, relaxed_spans(grid, tracks, PLAIN.diagonal(grid), in_time))
 
 
 def _islands(grid: Grid, _: Sequence[Track], titled: bool = False) -> np.ndarray | None:
@@ -160,6 +160,7 @@ GUESSES = (
     Guess("heading", heading=_LIKELY_TITLE),
     Guess("islands", guide=_islands),
     Guess("heading and islands", heading=_LIKELY_TITLE, guide=partial(_islands, titled=True), margin=2),
+    Guess("relaxation in units", guide=partial(_relaxation, in_time=False), margin=3),
     Guess("runs on a little", after=0.13),
     Guess("starts a little late", before=0.13),
     Guess("runs on far", after=0.35),
