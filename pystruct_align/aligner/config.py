@@ -29,7 +29,6 @@ class Config:
     open_price: float = -0.15  # In nats a unit, for unscripted action at an end that runs on.
     closed_price: float = 0.1  # The same at an end that does not.
     inner_price: float = 2.0  # The same between two lines.
-    filler_share: float = 0.9  # Of its gain, in the guide, where squeezing the script costs nothing.
 
     # Expectation-maximisation.
     rounds: int = 9
@@ -46,6 +45,7 @@ class Config:
     patience: int = 2  # Generations without progress.
     move_rounds: int = 6
     corpus_rounds: int = 3  # Over all streams, if the sample is not all of them.
+    adds_context: bool = True  # Slopes and spreads, after the search.
     voters: int = 3
 
     # Transcription.

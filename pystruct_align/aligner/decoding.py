@@ -9,6 +9,7 @@ import numpy as np
 from ..streams import Stream, one_per_recording
 from . import units
 from .confidence import Trust
+from .context import Context
 from .cues import LineCues, line_cues
 from .durations import LengthPriors
 from .filler import Filler
@@ -33,6 +34,7 @@ class Ensemble:
     """All that a fit learns."""
 
     frames: FrameSpace
+    context: Context | None
     items: ItemSpace
     units_per_item: float
     models: tuple[Model, ...]  # The best first.
@@ -54,8 +56,8 @@ def decode_shard(streams: Sequence[Stream], state: Any, ensemble: Ensemble, read
     """A step that gives each stream's :class:`Decoded`. Training leaves its grid in the ``state``."""
     for stream in one_per_recording(streams) if state is None else ():
         stream.check_finite()
-    tracks = list(reader.tracks(streams, state and state.grid.layouts))
-    grid = Grid(tracks, reader)
+    tracks = (state and state.tracks) or list(reader.tracks(streams, state and state.grid.layouts))
+    grid = state.grid if state else Grid(tracks, reader)
     price = reader.config.inner_price
     models = [replace(model, filler=replace(model.filler, inner_price=price)) for model in ensemble.models]
     best = models[0]
@@ -117,7 +119,7 @@ def refine(
     belief = belief._replace(offset=np.zeros_like(offset))
     while len(grid.units) < grid.cuts[-1]:
         coarse = grid
-        tracks = [track._replace(cuts=_finer(track.cuts)) for track in tracks]
+        tracks = [track.recut(_finer(track.cuts)) for track in tracks]
         cuts = join_edges([track.cuts for track in tracks])
         low = np.searchsorted(cuts, coarse.cuts[np.maximum(path - 1, 0)])
         middle = np.searchsorted(cuts, coarse.cuts[path])

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.ndimage import minimum_filter1d
 
 from ..oracle import N_PARTS
@@ -173,6 +174,16 @@ class Emission:
             precision=precision.astype(np.float32),
             sharpness=float(temper * worth),
             offset_items=(item_variance + 1e-6) / (offset_variance + 1e-6),
+        )
+
+    def widened(self, count: int) -> "Emission":
+        """With further features, which give no evidence until the next M-step."""
+        return replace(
+            self,
+            means=np.pad(self.means, ((0, 0), (0, 0), (0, count))),
+            gap_means=np.pad(self.gap_means, ((0, 0), (0, count))),
+            precision=block_diag(self.precision, np.eye(count, dtype=np.float32)),
+            offset_items=np.pad(self.offset_items, (0, count), constant_values=_SURE_ITEMS),
         )
 
     def with_mixture(self, background: np.ndarray) -> "Emission":

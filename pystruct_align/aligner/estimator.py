@@ -281,7 +281,15 @@ class Aligner(BaseEstimator):
 
     def _reader(self, streams: list[Stream], ensemble: Ensemble, rules: Rules) -> Reader:
         weight = hint_weight(streams)
-        return Reader(ensemble.frames, ensemble.items, ensemble.units_per_item, self._config, rules, weight)
+        return Reader(
+            ensemble.frames,
+            ensemble.items,
+            ensemble.units_per_item,
+            self._config,
+            rules,
+            weight,
+            ensemble.context,
+        )
 
     def _without_scripts(self, frames: Sequence[Any], grammar: Grammar) -> tuple[list[Stream], Rules]:
         """Streams whose scripts only stand for the number of lines to expect."""

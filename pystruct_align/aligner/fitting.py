@@ -10,11 +10,12 @@ from ..shards import Shards, executor
 from ..streams import Stream, one_per_recording
 from .confidence import Trust
 from .config import Config
+from .context import Context
 from .cues import label_cues
 from .decoding import Ensemble
 from .frontend import FrameSpace
 from .grammar import Grammar
-from .grid import Grid, Reader, known_shares
+from .grid import Grid, Reader, Track, known_shares
 from .hints import hint_weight
 from .items import ItemSpace, Ridge
 from .learner import Learner, Weights
@@ -26,6 +27,7 @@ from .training import Round, e_step, long_schedule, m_step
 
 _SAMPLE_DIMS = 512
 _LEARNED_BY_HEART = 0.2  # A leverage above which a sample says little about a corpus with far less.
+_SMALL_VALUES = 1 << 25
 _REFIT_ROUNDS = 2
 _LEAST_UNITS = 4  # For the median timed item.
 _MAX_DENSITY = 16
@@ -34,6 +36,7 @@ _MAX_DENSITY = 16
 class _ShardState(NamedTuple):
     grid: Grid
     beliefs: tuple[Belief, ...]
+    tracks: list[Track] | None  # Kept for decoding, if the corpus is small.
 
 
 @dataclass(frozen=True)
@@ -67,32 +70,45 @@ class Fit:
         voters, votes = search.voters()
         models = [voter.model.mapped(lambda array: items.widen(array, narrow)) for voter in voters]
 
-        learner = sample_learner
-        if len(sample) < len(self.streams) or narrow.n_dims < items.n_dims:
-            learner = self._learner(self.streams, items)
-            if sample_learner.ridge.leverage < max(_LEARNED_BY_HEART, 3 * learner.ridge.leverage):
-                n_rounds = self.config.corpus_rounds if earlier is None else _REFIT_ROUNDS
-                models = self._go_on(shards, reader, learner, models, n_rounds)
-            elif earlier is None:
+        is_whole = len(sample) == len(self.streams) and narrow.n_dims == items.n_dims
+        learner = sample_learner if is_whole else self._learner(self.streams, items)
+        leverage = learner.ridge.leverage
+        n_rounds = self.config.corpus_rounds if earlier is None else _REFIT_ROUNDS
+        if sample_learner.ridge.leverage >= max(_LEARNED_BY_HEART, 3 * leverage):
+            if earlier is None:
                 guesses = [guess for guess in (PLAIN, REQUIRED_GAPS) if guess.applies(search.grid)]
                 models = self._begin_anew(shards, reader, learner, guesses)
                 votes = np.full(len(models), 1 / len(models))
             else:
-                models = self._go_on(shards, reader, learner, list(earlier.models), _REFIT_ROUNDS)
+                models = self._go_on(shards, reader, learner, list(earlier.models), n_rounds)
                 votes = earlier.votes
+        elif earlier is None and self.config.adds_context and leverage < _LEARNED_BY_HEART:
+            tracks = search.tracks
+            context = Context.fit(
+                [track.projected.frames for track in tracks], [track.cuts for track in tracks]
+            )
+            reader = replace(reader, context=context)
+            models = self._go_on(
+                shards, reader, learner, [m.widened(context.width) for m in models], n_rounds
+            )
+        elif not is_whole:
+            models = self._go_on(shards, reader, learner, models, n_rounds)
 
         cues = label_cues(self.streams, items, search)
         n_recordings = len(one_per_recording(self.streams))
         trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
         grammar = Grammar.fit(self.streams, items)
-        ensemble = Ensemble(reader.frames, items, reader.units_per_item, tuple(models), votes, trust, grammar)
+        ensemble = Ensemble(
+            reader.frames, reader.context, items, reader.units_per_item, tuple(models), votes, trust, grammar
+        )
         return ensemble, learner.ridge
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)
         items = earlier.items if earlier else ItemSpace.fit(self.streams)
+        context = earlier.context if earlier else None
         weight = hint_weight(self.streams)
-        reader = Reader(frames, items, self.config.units_per_item, self.config, self.rules, weight)
+        reader = Reader(frames, items, self.config.units_per_item, self.config, self.rules, weight, context)
         return replace(reader, units_per_item=reader.units_per_item * _density(sample, reader))
 
     def _learner(self, streams: Sequence[Stream], items: ItemSpace) -> Learner:
@@ -105,7 +121,7 @@ class Fit:
     def _go_on(
         self, shards: Shards, reader: Reader, learner: Learner, models: list[Model], n_rounds: int
     ) -> list[Model]:
-        shards.total(_load_for_models, reader, models)
+        shards.total(_load, reader, [model.expected for model in models], self._is_small(reader))
         rounds = [Round(self.config.last_temper, details=True, relocates=False)] * n_rounds
         return self._train(shards, learner, models, rounds, relocates=True)
 
@@ -113,8 +129,11 @@ class Fit:
         self, shards: Shards, reader: Reader, learner: Learner, guesses: list[Guess]
     ) -> list[Model]:
         models = [guess.model(reader, self.streams) for guess in guesses]
-        shards.total(_load_for_guesses, reader, guesses)
+        shards.total(_load, reader, [guess.belief for guess in guesses], self._is_small(reader))
         return self._train(shards, learner, models, long_schedule(self.config), relocates=False)
+
+    def _is_small(self, reader: Reader) -> bool:
+        return sum(stream.n_frames for stream in self.streams) * reader.frames.width <= _SMALL_VALUES
 
     def _train(
         self, shards: Shards, learner: Learner, models: list[Model], rounds: Sequence[Round], relocates: bool
@@ -146,20 +165,18 @@ def _density(sample: Sequence[Stream], reader: Reader) -> float:
     return float(np.clip(min(_LEAST_UNITS / length, usual_unit), 1, _MAX_DENSITY))
 
 
-def _grid(streams: Sequence[Stream], reader: Reader) -> Grid:
+def _load(
+    streams: Sequence[Stream],
+    _: Any,
+    reader: Reader,
+    beliefs: Sequence[Callable[[Grid], Belief]],
+    keeps: bool,
+) -> tuple:
     for stream in one_per_recording(streams):
         stream.check_finite()
-    return Grid(list(reader.tracks(streams)), reader)
-
-
-def _load_for_models(streams: Sequence[Stream], _: Any, reader: Reader, models: Sequence[Model]) -> tuple:
-    grid = _grid(streams, reader)
-    return _ShardState(grid, tuple(model.expected(grid) for model in models)), ()
-
-
-def _load_for_guesses(streams: Sequence[Stream], _: Any, reader: Reader, guesses: Sequence[Guess]) -> tuple:
-    grid = _grid(streams, reader)
-    return _ShardState(grid, tuple(guess.belief(grid) for guess in guesses)), ()
+    tracks = list(reader.tracks(streams))
+    grid = Grid(tracks, reader)
+    return _ShardState(grid, tuple(belief(grid) for belief in beliefs), tracks if keeps else None), ()
 
 
 def _expect(_: Any, state: _ShardState, models: Sequence[Model], relocates: bool, weights: Weights) -> tuple:

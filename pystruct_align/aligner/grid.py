@@ -15,6 +15,7 @@ from ..shards import scratch_array
 from ..streams import Stream
 from . import units
 from .config import Config
+from .context import Context
 from .frontend import FrameSpace, Projected
 from .hints import pool_hints
 from .items import Design, ItemSpace
@@ -40,6 +41,14 @@ class Track(NamedTuple):
     stream: Stream
     projected: Projected
     cuts: np.ndarray  # (n_units + 1,), in frames.
+    context: np.ndarray | None  # Further features of each unit, if the model has them.
+
+    def recut(self, cuts: np.ndarray) -> "Track":
+        """With finer units, each of which keeps the context of the one that it lies in."""
+        if self.context is None:
+            return self._replace(cuts=cuts)
+        context = np.repeat(self.context, np.diff(np.searchsorted(cuts, self.cuts)), axis=0)
+        return self._replace(cuts=cuts, context=context)
 
 
 class Layout(NamedTuple):
@@ -59,6 +68,12 @@ class Reader:
     config: Config
     rules: Rules
     hint_weight: float = 0.0
+    context: Context | None = None
+
+    @property
+    def width(self) -> int:
+        """Of a unit."""
+        return self.frames.width + (self.context.width if self.context else 0)
 
     def tracks(self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None) -> Iterator[Track]:
         """Successive scripts of a recording share its projection. Earlier ``layouts`` spare some work."""
@@ -72,7 +87,10 @@ class Reader:
                 projected = self.frames.project(stream, out, layout.correction if layout else None)
                 rates = units.clock_rates(projected.frames, self.config.full_speed)
                 projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
-            yield Track(stream, projected, layout.cuts if layout else self._cuts(stream, projected, rates))
+            cuts = layout.cuts if layout else self._cuts(stream, projected, rates)
+            yield Track(
+                stream, projected, cuts, self.context.of(projected.frames, cuts) if self.context else None
+            )
 
     def _cuts(self, stream: Stream, projected: Projected, rates: np.ndarray) -> np.ndarray:
         n_units = round(self.units_per_item * max(stream.n_items, _FEW_ITEMS))
@@ -114,13 +132,16 @@ class Grid:
         self.item_states = np.flatnonzero(self.kind == ITEM)
         self.known = known_shares(streams)
 
-        self.units = allocate(streams, self.first_unit[-1], reader.frames.width)
+        self.units = allocate(streams, self.first_unit[-1], reader.width)
         self.novelty = np.zeros(len(self.units) + 1, np.float32)
         self.hints: dict[int, np.ndarray] = {}  # By the stream's place here: (n_units, n_items), in nats.
         for index, track in enumerate(tracks):
             own = self.units_of(index)
-            self.units[own] = units.pool(track.projected.frames, track.cuts)
-            change = units.novelty(self.units[own], self.zoom[index])
+            means = units.pool(track.projected.frames, track.cuts)
+            self.units[own, : means.shape[1]] = means
+            if track.context is not None:
+                self.units[own, means.shape[1] :] = track.context
+            change = units.novelty(means, self.zoom[index])
             self.novelty[own.start + 1 : own.stop] = reader.config.novelty * change
             if track.stream.evidence is not None and reader.hint_weight:
                 weight = reader.hint_weight / self.zoom[index]

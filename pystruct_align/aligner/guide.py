@@ -50,9 +50,11 @@ def _factors(
     signals = np.empty((width + 2 + len(others), len(scores.units)), np.float32)
     weights = np.zeros((len(grid.kind), len(signals)), np.float32)
     signals[:width] = scores.units.T
-    weights[grid.item_states, :width] = scores.weights.mean(axis=1)
+    directions = scores.weights.mean(axis=1)
+    weights[grid.item_states, :width] = directions
     signals[width] = 1
-    weights[grid.item_states, width] = scores.bias.mean(axis=1)
+    # The bias of the mean look, as the filler has it. The mean of the thirds' biases is lower.
+    weights[grid.item_states, width] = -np.einsum("jf,jf->j", directions, scores.means.mean(axis=1)) / 2
     signals[width + 1] = scores.gap
     weights[grid.item_states, width + 1] = -1
     for row, (signal, states) in enumerate(others, width + 2):

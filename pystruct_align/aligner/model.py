@@ -150,6 +150,11 @@ class Model:
         emission = replace(self.emission, means=change(self.emission.means))
         return Model(emission, replace(self.durations, lengths=change(self.durations.lengths)), self.filler)
 
+    def widened(self, count: int) -> "Model":
+        """The same model for units with further features."""
+        filler = replace(self.filler, means=np.pad(self.filler.means, ((0, 0), (0, count))))
+        return Model(self.emission.widened(count), self.durations, filler)
+
     def with_sharpness(self, sharpness: float) -> "Model":
         return replace(self, emission=replace(self.emission, sharpness=sharpness))
 
@@ -171,8 +176,7 @@ class Model:
         by_price = {
             price: self.filler.score(grid, self.emission, scores, price).score for price in set(prices)
         }
-        ends = [np.minimum(by_price[price], by_price[price] * grid.config.filler_share) for price in prices]
-        path = guide(grid, scores, ends, action, belief.path)
+        path = guide(grid, scores, [by_price[price] for price in prices], action, belief.path)
         low = np.clip(belief.quantiles[:, 0], path - _REACH, path)
         high = np.clip(belief.quantiles[:, -1], path, path + _REACH)
         return grid.windows(low, high, margin)

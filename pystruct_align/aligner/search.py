@@ -71,7 +71,7 @@ class Search:
         self.candidates: list[Candidate] = []
         untimed = [track._replace(stream=replace(track.stream, times=None)) for track in tracks]
         self.judge = Judge(grid, Grid(untimed, reader) if grid.known.any() else None, learner.strength)
-        self._tracks = tracks
+        self.tracks = tracks
         self._reader = reader
         self._learner = learner
         self._pool = pool
@@ -83,7 +83,7 @@ class Search:
     def explore(self) -> None:
         grid = self.grid
         guesses = [guess for guess in GUESSES if guess.applies(grid)]
-        starts = [partial(guess.start, self._reader, self._tracks, grid) for guess in guesses]
+        starts = [partial(guess.start, self._reader, self.tracks, grid) for guess in guesses]
         if grid.known.all():
             self._try(starts[:1])
             return

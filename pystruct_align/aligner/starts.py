@@ -118,7 +118,7 @@ class Guess:
         """One that knows only durations."""
         config = reader.config
         n_dims = reader.items.n_dims
-        width = reader.frames.width
+        width = reader.width
         scripted = 1 - self.before - self.after
         gap = np.log(self.background * scripted / (1 - self.empty)) - 0.5
         mean = np.array([gap, gap, gap, 0])

@@ -10,6 +10,7 @@ import numpy as np
 from ..oracle import N_PARTS
 from ..streams import ItemEncoder, check_names, check_shapes
 from .confidence import Trust
+from .context import Context
 from .cues import LabelCues
 from .decoding import Ensemble
 from .durations import Durations
@@ -38,6 +39,7 @@ _FRAMES = {
     "stillness": (),
 }
 _LEVELS = {"usual": (7, "features"), "deviation": (7, "features")}
+_CONTEXT = {"axes": ("columns", "axes"), "centre": ("context",), "scale": ("context",)}
 _EMISSION = {
     "means": ("dims", N_PARTS, "width"),
     "gap_means": ("components", "width"),
@@ -82,6 +84,8 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
     put("frames", ensemble.frames, _FRAMES)
     if ensemble.frames.levels is not None:
         put("levels", ensemble.frames.levels, _LEVELS)
+    if ensemble.context is not None:
+        put("context", ensemble.context, _CONTEXT)
     if ensemble.grammar is not None:
         put("grammar", ensemble.grammar, _GRAMMAR)
     put("trust.labels", ensemble.trust.labels, _LABEL_CUES)
@@ -99,7 +103,9 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
     encoder = ItemEncoder.from_state(state)
     items = ItemSpace(encoder, state["items.kept"], state["items.scale"])
     n_features, n_kept = state["frames.matrix"].shape
-    sizes = {"dims": items.n_dims, "features": n_features, "width": n_kept + 1}
+    n_context = 2 * state["context.axes"].shape[1] if "context.axes" in state else 0
+    sizes = {"dims": items.n_dims, "features": n_features, "columns": n_kept + 1, "context": n_context}
+    sizes["width"] = n_kept + 1 + n_context
 
     def get(prefix: str, entries: dict[str, tuple]) -> dict[str, Any]:
         check_shapes(state, {f"{prefix}.{name}": axes for name, axes in entries.items()}, **sizes)
@@ -107,6 +113,7 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
 
     levels = Levels(**get("levels", _LEVELS)) if "levels.usual" in state else None
     frames = FrameSpace(levels, **get("frames", _FRAMES))
+    context = Context(**get("context", _CONTEXT)) if n_context else None
     models = []
     for index in range(len(state["votes"])):
         emission = Emission(**get(f"model{index}.emission", _EMISSION))
@@ -125,7 +132,9 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
     if "grammar.vectors" in state:
         sizes["words"] = len(state["grammar.vectors"]) + 1
         grammar = Grammar(**get("grammar", _GRAMMAR))
-    ensemble = Ensemble(frames, items, state["units_per_item"], tuple(models), state["votes"], trust, grammar)
+    ensemble = Ensemble(
+        frames, context, items, state["units_per_item"], tuple(models), state["votes"], trust, grammar
+    )
     return state["parameters"], ensemble
 
 

@@ -47,7 +47,7 @@ def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> 
     lengths = _steady_pieces(pool(frames, atoms), np.diff(clock[atoms]), n_pieces)
     counted = np.minimum(lengths, config.longest_piece * median(lengths))
     clock = np.interp(clock, np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(counted)))
-    return _equal_parts(clock, n_units)
+    return _equal_parts(clock, n_units).copy()
 
 
 def subdivide(cuts: np.ndarray, n_parts: int) -> np.ndarray:
@@ -59,11 +59,10 @@ def subdivide(cuts: np.ndarray, n_parts: int) -> np.ndarray:
 
 def novelty(units: np.ndarray, zoom: float) -> np.ndarray:
     """For each place between units, the log of how much they change there, relative to the mean change."""
-    total = np.zeros(len(units) - 1)
-    for reach in _NOVELTY_REACHES if len(units) > 1 else ():
-        change = _changes(units, max(1, round(reach * zoom))) + 1e-4 * units.shape[1]
-        total += np.log(change / change.mean())
-    return total / len(_NOVELTY_REACHES)
+    if len(units) == 1:
+        return np.empty(0)
+    near, far = (_relative_changes(units, max(1, round(reach * zoom))) for reach in _NOVELTY_REACHES)
+    return np.log(near * far) / 2
 
 
 @vector_kernel
@@ -79,14 +78,24 @@ def pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     return means
 
 
+@kernel
 def _equal_parts(clock: np.ndarray, count: int) -> np.ndarray:
     """Frames at which the clock has run equally far. ``clock`` has an entry for each edge of a frame."""
-    frames = np.arange(len(clock))
-    if count >= len(clock) - 1:
-        return frames
-    places = np.interp(np.linspace(0, clock[-1], count + 1)[1:-1], clock, frames)
-    # Rounding just above a half keeps ties, which an even clock is full of, from hanging on the last digit.
-    return np.unique(np.concatenate([[0], np.floor(places + 0.499), frames[-1:]]).astype(np.int64))
+    n_frames = len(clock) - 1
+    cuts = np.empty(n_frames + 1, np.int64)
+    cuts[0] = 0
+    n_cuts = 1
+    pace = count / clock[-1]
+    part = 1 + int(0.501 * clock[1] * pace)  # The next part to begin.
+    for t in range(1, n_frames):
+        # Just above a half, so that ties, which an even clock is full of, do not hang on the last digit.
+        reached = (clock[t] + 0.501 * (clock[t + 1] - clock[t])) * pace
+        if count >= n_frames or part < min(reached, count):
+            cuts[n_cuts] = t
+            n_cuts += 1
+            part = int(np.ceil(reached))
+    cuts[n_cuts] = n_frames
+    return cuts[: n_cuts + 1]
 
 
 @vector_kernel
@@ -192,12 +201,16 @@ def _merge(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, limit: flo
 
 
 @vector_kernel
-def _changes(units: np.ndarray, reach: int) -> np.ndarray:
-    """For each place between units, |mean of the ``reach`` units after it - mean of those before it|²."""
+def _relative_changes(units: np.ndarray, reach: int) -> np.ndarray:
+    """For each place between units, |mean of the ``reach`` units after it - mean of those before it|².
+
+    They are scaled to a mean of 1.
+    """
     n_units, width = units.shape
     change = np.zeros(n_units - 1)
     before = np.zeros(width)
     after = np.zeros(width)
+    summed = 0.0
     for place in range(1 - reach, n_units):
         enters = place + reach - 1
         crosses = place - 1
@@ -216,5 +229,8 @@ def _changes(units: np.ndarray, reach: int) -> np.ndarray:
                 after[f] -= units[crosses, f]
                 before[f] += units[crosses, f]
                 total += (late * after[f] - early * before[f]) ** 2
-            change[crosses] = total
+            change[crosses] = total + 1e-4 * width
+            summed += change[crosses]
+    for place in range(len(change)):
+        change[place] *= len(change) / summed
     return change
