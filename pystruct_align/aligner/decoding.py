@@ -113,13 +113,18 @@ def vote(beliefs: Sequence[Belief], votes: np.ndarray) -> np.ndarray:
 def refine(
     grid: Grid, tracks: Sequence[Track], reader: Reader, model: Model, belief: Belief, path: np.ndarray
 ) -> np.ndarray:
-    """The path in frames. Each finer grid may move an edge by one unit of the grid before it."""
-    model = replace(model, filler=Filler.empty(grid.units.shape[1], model.filler.prices))
-    offset = belief.offset
+    """The path in frames. Each finer grid may move an edge by one unit of the grid before it.
+
+    The context is left out, since it blurs an edge over the units around it.
+    """
+    reader = replace(reader, context=None)
+    filler = Filler.empty(reader.width, model.filler.prices)
+    model = Model(model.emission.narrowed(reader.width), model.durations, filler)
+    offset = belief.offset[:, : reader.width]
     belief = belief._replace(offset=np.zeros_like(offset))
-    while len(grid.units) < grid.cuts[-1]:
+    while len(grid.units) < grid.cuts[-1] or grid.units.shape[1] > reader.width:
         coarse = grid
-        tracks = [track.recut(_finer(track.cuts)) for track in tracks]
+        tracks = [track._replace(cuts=_finer(track.cuts), context=None) for track in tracks]
         cuts = join_edges([track.cuts for track in tracks])
         low = np.searchsorted(cuts, coarse.cuts[np.maximum(path - 1, 0)])
         middle = np.searchsorted(cuts, coarse.cuts[path])

@@ -186,6 +186,17 @@ class Emission:
             offset_items=np.pad(self.offset_items, (0, count), constant_values=_SURE_ITEMS),
         )
 
+    def narrowed(self, width: int) -> "Emission":
+        """The marginal of the first ``width`` features."""
+        covariance = np.linalg.inv(self.precision.astype(float))[:width, :width]
+        return replace(
+            self,
+            means=self.means[:, :, :width],
+            gap_means=self.gap_means[:, :width],
+            precision=np.linalg.inv(covariance).astype(np.float32),
+            offset_items=self.offset_items[:width],
+        )
+
     def with_mixture(self, background: np.ndarray) -> "Emission":
         """Give the background several components, by k-means on its units (n_units, width)."""
         # The seeds lie along the directions in which the units are explained worst.

@@ -43,13 +43,6 @@ class Track(NamedTuple):
     cuts: np.ndarray  # (n_units + 1,), in frames.
     context: np.ndarray | None  # Further features of each unit, if the model has them.
 
-    def recut(self, cuts: np.ndarray) -> "Track":
-        """With finer units, each of which keeps the context of the one that it lies in."""
-        if self.context is None:
-            return self._replace(cuts=cuts)
-        context = np.repeat(self.context, np.diff(np.searchsorted(cuts, self.cuts)), axis=0)
-        return self._replace(cuts=cuts, context=context)
-
 
 class Layout(NamedTuple):
     """The part of a track that is small enough to keep."""
