@@ -87,8 +87,17 @@ def calibrated(results):
     return LogisticRegression(C=30, fit_intercept=False).fit(np.vstack(own + foreign), right, weight)
 
 
+def few_labels(X):
+    """ChainCRF takes hours with hundreds of them."""
+    return len({label for _, script in X for label in script}) <= 100
+
+
 def main(folder, *names):
-    sets = {name: data for name, data in load_sets(folder).items() if not names or name in names}
+    sets = {
+        name: data
+        for name, data in load_sets(folder).items()
+        if name in names or (not names and few_labels(data[0]))
+    }
     results = for_each(measure, sets.values())
     header("Frames labelled right", sets)
     methods = "Aligner.transcribe, no times", "ChainCRF, all times", "Aligner, given the script"

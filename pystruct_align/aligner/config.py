@@ -45,7 +45,7 @@ class Config:
     patience: int = 2  # Generations without progress.
     move_rounds: int = 6
     corpus_rounds: int = 3  # Over all streams, if the sample is not all of them.
-    adds_context: bool = True  # Slopes and spreads, after the search.
+    context_below: float = 0.82  # Slopes and spreads are added if a unit is worth less, in independent ones.
     voters: int = 3
 
     # Transcription.

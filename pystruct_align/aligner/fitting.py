@@ -82,7 +82,7 @@ class Fit:
             else:
                 models = self._go_on(shards, reader, learner, list(earlier.models), n_rounds)
                 votes = earlier.votes
-        elif earlier is None and self.config.adds_context and leverage < _LEARNED_BY_HEART:
+        elif earlier is None and self._wants_context(models[0], leverage):
             tracks = search.tracks
             context = Context.fit(
                 [track.projected.frames for track in tracks], [track.cuts for track in tracks]
@@ -131,6 +131,11 @@ class Fit:
         models = [guess.model(reader, self.streams) for guess in guesses]
         shards.total(_load, reader, [guess.belief for guess in guesses], self._is_small(reader))
         return self._train(shards, learner, models, long_schedule(self.config), relocates=False)
+
+    def _wants_context(self, model: Model, leverage: float) -> bool:
+        """Among independent units it can tell nothing, and with few examples it is learned by heart."""
+        worth = model.emission.sharpness / self.config.last_temper
+        return worth < self.config.context_below and leverage < _LEARNED_BY_HEART
 
     def _is_small(self, reader: Reader) -> bool:
         return sum(stream.n_frames for stream in self.streams) * reader.frames.width <= _SMALL_VALUES

@@ -30,7 +30,8 @@ def misfits(grid: Grid, model: Model, scores: Scores, path: np.ndarray) -> np.nd
     signals = np.add.reduceat(
         np.column_stack([scores.units, np.ones_like(scores.gap), scores.gap]), runs.starts
     ).T
-    signals *= runs.is_scripted  # A recording may run on, and no script is to blame for that.
+    # Where recordings usually run on, no script is to blame for that.
+    signals *= ~np.isin(runs.kind, np.array([FIRST_GAP, LAST_GAP])[filler.prices < 0])
 
     def weights(means: np.ndarray) -> np.ndarray:
         directions = model.emission.sharpness * means @ model.emission.precision
@@ -71,8 +72,7 @@ class _Runs:
         )
         near = np.searchsorted(self.starts, path)
         self._band = paths.at_most(near - _REACH), paths.at_least(near + _REACH)
-        is_outer = np.isin(grid.kind, [FIRST_GAP, LAST_GAP])
-        self.is_scripted = ~np.repeat(is_outer, np.diff(near))
+        self.kind = np.repeat(grid.kind, np.diff(near))  # Of the state that the path gives each run.
         self._may_be_empty = paths.shortest == 0
 
     def best_gains(self, signals: np.ndarray, item_weights: np.ndarray) -> np.ndarray:

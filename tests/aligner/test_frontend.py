@@ -2,11 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter1d
 from scipy.stats import skew
 
+from pystruct_align import Aligner
 from pystruct_align.aligner import units
 from pystruct_align.aligner.config import Config
+from pystruct_align.aligner.context import Context
 from pystruct_align.aligner.frontend import FrameSpace
+from pystruct_align.metrics import jaccard_score
 from pystruct_align.streams import check_streams
 
 CONFIG = Config()
@@ -87,3 +91,27 @@ def test_a_faint_direction_among_many_features_is_kept():
     frames = rng.normal(size=(16_000, 600)) + np.outer(signal, direction)
     space = FrameSpace.fit(check_streams([(frames, np.arange(40) % 2)]), CONFIG)
     assert np.linalg.norm(direction @ space.matrix) > 0.8
+
+
+def test_the_context_is_the_slope_and_the_spread_over_three_units():
+    frames = np.random.default_rng(0).normal(size=(40, 4)).astype(np.float32)
+    axes = np.eye(4, 2, dtype=np.float32)
+    found = Context(axes, np.zeros(4), np.ones(4)).of(frames, np.arange(0, 41, 5))
+    for unit in range(1, 7):
+        around = frames[5 * unit - 5 : 5 * unit + 10, :2]
+        slope = around[10:].mean(axis=0) - around[:5].mean(axis=0)
+        np.testing.assert_allclose(found[unit], np.append(slope, around.std(axis=0)), atol=1e-5)
+
+
+def test_only_units_that_depend_on_each_other_get_a_context(fitted):
+    aligner, X, Y = fitted
+    smooth = Aligner().fit([(uniform_filter1d(frames, 4, axis=0), items) for frames, items in X])
+    assert "context.axes" in smooth.get_state()
+    assert "context.axes" not in aligner.get_state()
+    assert jaccard_score(Y, smooth.labels_) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_nth_smallest(seed):
+    values = np.exp(10 * np.random.default_rng(seed).normal(size=30)).round(2)
+    assert [units._nth_smallest(values, n) for n in range(1, 31)] == sorted(values)

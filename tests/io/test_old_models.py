@@ -93,6 +93,7 @@ def test_version_2():
     X, Y = labelled(1)
     assert aligner.score(X, Y) > 0.94  # It scored 0.95.
     assert min(found.confidence.min() for found in aligner.align(X)) > 0.5
+    assert [script for script, _ in aligner.transcribe([frames for frames, _ in X])] == [x[1] for x in X]
 
 
 def test_version_2_of_the_clustering():
@@ -107,3 +108,8 @@ def test_version_2_of_the_ordered_model():
     X, Y = labelled(1)
     score = model.aligner.score(with_items(X, model.text.transform(sentences(X))), Y)
     assert score == pytest.approx(0.94205, abs=1e-5)
+
+
+def test_version_1_cannot_transcribe():
+    with pytest.raises(ValueError, match=r"version 1.*Fit it again"):
+        load_model(DATA / "version-1-labels.model").aligner.transcribe([labelled(1)[0][0][0]])
