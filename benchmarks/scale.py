@@ -133,6 +133,17 @@ def long_recording():
             row(what, f"{seconds(time)}, {peak:.0f} MB", f"Jaccard {score:.0%}")
 
 
+def long_scripts():
+    warm_up()
+    aligner = Aligner().fit(simulate(40, 300, 10)[0])
+    for n_items in 1000, 10_000, 20_000:
+        X, Y = simulate(1, 30 * n_items, n_items, seed=2)
+        for name, call in ("predict", aligner.predict), ("fit", lambda X: Aligner().fit(X).labels_):
+            labels, time = timed(call, X)
+            what = f"``Aligner.{name}``, {n_items:,} items of 30 frames"
+            row(what, seconds(time), f"Jaccard {jaccard_score(Y, labels):.0%}")
+
+
 def _capped(estimator, X):
     before = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, before[1]))

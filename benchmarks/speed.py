@@ -127,6 +127,7 @@ SECTIONS = {
     "startup": scale.startup,
     "threads": scale.threads,
     "long": scale.long_recording,
+    "lines": scale.long_scripts,
     "out-of-core": scale.out_of_core,
     "traffic": scale.traffic,
 }

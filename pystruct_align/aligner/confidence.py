@@ -14,20 +14,21 @@ from .cues import LabelCues, LineCues
 from .items import Design, one_order
 
 COEFFICIENTS = {
-    "constant": -6.4,
-    "expected_jaccard": 3.32,
-    "stream_jaccard": 2.22,
-    "agreement": 1.08,
-    "presence": 0.07,
+    "constant": -5.82,
+    "expected_jaccard": 2.99,
+    "stream_jaccard": 2.29,
+    "agreement": 1.04,
+    "presence": 0.12,
     "neighbours": 0.09,
-    "novelty": 0.09,
-    "odd_length": -0.37,
-    "mismatch": -1.07,
-    "consensus": 2.53,
-    "information": 0.32,
-    "log_information": 0.83,
-    "mark": 0.26,
-    "overfit": -3.55,
+    "novelty": 0.14,
+    "odd_length": -0.28,
+    "mismatch": -0.93,
+    "consensus": 1.46,
+    "information": 0.61,
+    "log_information": 0.72,
+    "log_sharpness": 0.2,
+    "mark": 0.17,
+    "overfit": -2.82,
     "one_order": -0.6,  # Set, and not fitted: such a guess may be all right or all wrong.
 }
 # The more a stream's log residuals exceed those of training, the lower the ceiling on its confidence.
@@ -47,12 +48,15 @@ class Trust:
     coefficients: dict[str, float] = field(default_factory=lambda: dict(COEFFICIENTS))
 
     @classmethod
-    def fit(cls, labels: LabelCues, design: Design, leverage: float, n_recordings: int) -> "Trust":
+    def fit(
+        cls, labels: LabelCues, design: Design, leverage: float, sharpness: float, n_recordings: int
+    ) -> "Trust":
         """``design`` has all training items, and ``leverage`` is the share of its own fit that each makes."""
         items = labels.of(design)
         corpus = {
             "information": float(items.information.mean()),
             "log_information": float(np.log(max(items.information.mean(), 0) + 0.1)),
+            "log_sharpness": float(np.log(sharpness + 0.02)),  # Independent units add up to more.
             "mark": float(items.mark.mean()),
             "variety": float(items.variety.mean()),
             "overfit": leverage * float(items.information.mean()),

@@ -49,7 +49,7 @@ class Config:
     voters: int = 3
 
     # Transcription.
-    insertion_bonus: float = 2.0  # In nats a span. Tempered evidence alone would find too few.
+    insertion_bonus: float = 1.7  # In nats a span. Tempered evidence alone would find too few.
     prior_weight: float = 0.15  # What a nat of the priors is worth, in units that are right.
 
     # The judge's weights, one for each of its merits.

@@ -96,7 +96,7 @@ class Fit:
 
         cues = label_cues(self.streams, items, search)
         n_recordings = len(one_per_recording(self.streams))
-        trust = Trust.fit(cues, learner.ridge.design, learner.ridge.leverage, n_recordings)
+        trust = Trust.fit(cues, learner.ridge.design, leverage, models[0].emission.sharpness, n_recordings)
         grammar = Grammar.fit(self.streams, items)
         ensemble = Ensemble(
             reader.frames, reader.context, items, reader.units_per_item, tuple(models), votes, trust, grammar

@@ -21,12 +21,12 @@ from .items import predict
 from .model import Belief, Model
 
 _LONGEST = 6  # In multiples of the usual length of the longest label. A longer span comes out as two.
-_FIRST_OFFSET = 0.5  # The share of a recording's mean that is taken for its offset until it has a script.
+_FIRST_OFFSET = 0.25  # The share of a recording's mean that is taken for its offset until it has a script.
 _OFFSET_ROUNDS = 2
 _BYTES_PER_CELL = 160
 _LEAST_VOTE = 0.05
 # Of the log-odds that a span is right. ``benchmarks/transcribe.py`` fits them.
-COEFFICIENTS = {"constant": -1.52, "chance": 0.53, "placement": 0.54}
+COEFFICIENTS = {"constant": -2.04, "chance": 0.6, "placement": 0.71}
 
 
 class Transcript(NamedTuple):
