@@ -27,6 +27,8 @@ class Grammar:
         design = items.design(streams)
         classes = Classes.of(design)
         chosen = np.argsort(-classes.sizes, kind="stable")[:MAX_CLASSES]
+        if items.encoder.labels is not None:  # Labels too rare for a dimension share a class, and no name.
+            chosen = chosen[(design[classes.first_item[chosen]] != 0).sum(axis=1) > 1]
         vectors = sparse.csr_array(design[classes.first_item[chosen]]).toarray()
 
         end = len(chosen)

@@ -66,6 +66,13 @@ def test_a_model_of_vectors_gives_vectors():
     np.testing.assert_allclose(script, X[0][1].toarray(), atol=1e-5)
 
 
+def test_labels_too_rare_to_be_learned_are_not_taken_for_another(monkeypatch):
+    monkeypatch.setattr("pystruct_align.aligner.items.MAX_ITEM_DIMS", 2)
+    frames, scripts, Y = zip(*corpus(0, 12), strict=True)
+    state = Aligner().fit(list(zip(frames, scripts, strict=True)), Y).get_state()
+    assert len(state["grammar.vectors"]) == 2
+
+
 def test_the_rules_hold():
     frames, scripts, _ = zip(*corpus(0, 12, gaps=False), strict=True)
     fitted = Aligner(background="none", min_duration=10, max_duration=25)
