@@ -72,7 +72,7 @@ def test_1500_items_in_300000_frames_within_a_gigabyte(capped):
     [
         (Aligner, 300_000, 20_001, "limit of 20000. Cut"),
         (Aligner, 50_000_000, 10, r"59\.2 GB.* Average"),
-        (DiscriminativeClustering, 300_000, 1500, r"21\.6 GB .* Use Aligner"),
+        (DiscriminativeClustering, 300_000, 1500, r"21\.6 GB.* Use Aligner"),
     ],
 )
 def test_what_cannot_fit_is_refused_unread(estimator, n_frames, n_items, message):
