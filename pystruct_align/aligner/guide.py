@@ -7,9 +7,9 @@ from .cells import hint_cells
 from .emission import Scores
 from .grid import Grid, Windows
 
-_REACH = 1000  # In units, about 100 lines. A shorter recording is searched whole.
-_MAX_REACH = 4000
-_MAX_SEARCHES = 8
+# In units, for one search after another. 1,000 are about 100 lines, so a shorter script is searched whole.
+_REACHES = (1000, 1000, 1000, 1000, 2000, 2000, 4000, 4000, 4000)
+_CLOSE = 50  # A path that comes this near to the edge of its band may have been held back by it.
 
 
 def guide(
@@ -21,14 +21,12 @@ def guide(
     score in an item whose look is not known.
     """
     signals, weights = _factors(grid, scores, ends, action)
-    reach = _REACH
-    for _ in range(_MAX_SEARCHES):
+    for reach in _REACHES:
         band = grid.windows(near, near, reach)
         near = best_path(grid, signals, weights, band, hint_cells(grid, band))
-        wider = grid.windows(near, near, reach // 10)
+        wider = grid.windows(near, near, _CLOSE)
         if (wider.low >= band.low).all() and (wider.high <= band.high).all():
             break
-        reach = min(2 * reach, _MAX_REACH)
     return near
 
 
