@@ -9,13 +9,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from ..extras import require
 from ..oracle import Background, best_spans, best_states
-from ..streams import ItemEncoder, Stream, check_memory, check_streams, to_assignment
+from ..streams import ItemEncoder, Moments, Stream, check_memory, check_streams, to_assignment
 from .base import Baseline, frank_wolfe
 
 _VECTOR_CLASSES = 48
@@ -76,9 +75,9 @@ class ChainCRFBaseline(Baseline):
         self.groups_ = None if self.encoder_.labels else _group(streams, self.random_state)
         n_states = 1 + (self.groups_.n_clusters if self.groups_ else self.encoder_.n_dims)
         _check_memory(streams, n_states)
-        self.scaler_ = StandardScaler()
+        self.scaler_ = Moments.empty(streams[0].frames[0])
         for stream in streams:
-            self.scaler_.partial_fit(stream.frames.astype(float))
+            self.scaler_.add_recording(stream)
         self.learner_ = frank_wolfe(
             models.ChainCRF(n_states=n_states, n_features=streams[0].n_features + 1),
             [self._features(stream) for stream in streams],
@@ -93,7 +92,7 @@ class ChainCRFBaseline(Baseline):
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
         """An assignment of shape (n_frames,) for each stream."""
         check_is_fitted(self, "learner_")
-        streams = check_streams(X, background=self.background, n_features=self.scaler_.n_features_in_)
+        streams = check_streams(X, background=self.background, n_features=len(self.scaler_.mean))
         self.encoder_.check(streams)
         _check_memory(streams, self.learner_.model.n_states)
         return [self._force(stream) if self.forced else self._match(stream) for stream in streams]
@@ -124,8 +123,7 @@ class ChainCRFBaseline(Baseline):
         return to_assignment(spans, stream.n_frames)
 
     def _features(self, stream: Stream) -> np.ndarray:
-        frames = (stream.frames - self.scaler_.mean_) / self.scaler_.scale_
-        return np.column_stack([frames, np.ones(stream.n_frames)])
+        return np.column_stack([self.scaler_.transform(stream.frames), np.ones(stream.n_frames)])
 
     def _states(self, stream: Stream) -> np.ndarray:
         """Each item's state in the chain, or -1 for an unseen label."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
-from ..streams import Stream
+from ..streams import Moments, Stream, principal_axes
 
 _SAMPLE_FRAMES = 20_000
 _SAMPLE_VALUES = 1 << 24
@@ -35,25 +34,23 @@ class Whitening:
         Scaling by the centres lifts a faint signal in many noisy features to the size of a clear one.
         """
         frames, classes = _sample(streams, Y)
-        mean = frames.mean(axis=0)
-        varies = np.ptp(frames, axis=0) > 0
-        frames -= mean
-        scale = np.divide(1, frames.std(axis=0), out=np.zeros(len(mean)), where=varies)
-        frames *= scale
+        moments = Moments.of(frames)
+        scale = moments.scale
+        frames = moments.transform(frames)
 
         members = sparse.csr_array((np.ones(len(classes)), (classes, np.arange(len(classes)))))
         centres = (members @ frames / np.maximum(members.sum(axis=1), 1)[:, None])[classes]
         residuals = frames - centres
-        variances, axes = _principal_axes(residuals, _WHITENED_AXES)
-        typical = _mean_square(residuals) / max(varies.sum(), 1)
+        variances, axes = principal_axes(residuals, _WHITENED_AXES)
+        typical = _mean_square(residuals) / max(moments.varies.sum(), 1)
         kept = (1 + variances / typical * (1 - _SHRINKAGE) / _SHRINKAGE) ** -0.5
         axes *= np.sqrt(1 - kept)[:, None]
         frames -= frames @ axes.T @ axes
         signal = max(_mean_square(centres - centres @ axes.T @ axes), 1e-3 * _mean_square(frames))
 
-        variances, main = _principal_axes(frames, _MAIN_AXES)
+        variances, main = principal_axes(frames, _MAIN_AXES)
         main = (main - main @ axes.T @ axes) * scale / np.sqrt(variances.sum() or 1.0)
-        return cls(mean, scale / np.sqrt(signal), axes, np.ascontiguousarray(main.T))
+        return cls(moments.mean, scale / np.sqrt(signal), axes, np.ascontiguousarray(main.T))
 
     def of_sums(self, sums: np.ndarray) -> np.ndarray:
         """Whiten sums of centred frames."""
@@ -72,7 +69,9 @@ def _sample(streams: Sequence[Stream], Y: Sequence[np.ndarray]) -> tuple[np.ndar
     size = min(_SAMPLE_FRAMES, max(_SAMPLE_VALUES // streams[0].n_features, 1000))
     step = -(-sum(map(len, Y)) // size)
     numbers: dict[Hashable, int] = {}
-    frames, classes, first = [], [], 0
+    frames = []
+    classes = []
+    first = 0
     for stream, y in zip(streams, Y, strict=True):
         own = [numbers.setdefault(key, len(numbers) + 1) for key in _keys(stream)]
         frames.append(np.array(stream.frames[first::step], float))
@@ -86,15 +85,6 @@ def _keys(stream: Stream) -> Sequence[Hashable]:
         return stream.items
     rows = sparse.lil_array(stream.items)
     return [hash((*columns, *values)) for columns, values in zip(rows.rows, rows.data, strict=True)]
-
-
-def _principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest mean squares of ``rows`` along orthogonal axes, and those axes as rows."""
-    if rows.shape[1] > 4 * _WHITENED_AXES:
-        _, singular, axes = randomized_svd(rows, count, n_iter=2, random_state=0)
-        return singular**2 / len(rows), axes
-    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    return np.maximum(variances[::-1][:count], 0), axes.T[::-1][:count].copy()
 
 
 def _mean_square(rows: np.ndarray) -> float:
