@@ -140,8 +140,16 @@ class Batch:
         """Add the assignments to ``moments``. Returns their objective at W = 0."""
         table = self._new_table()
         assign(self.sizes, self.states, self.paths, self.weights, table)
-        error = self.frame_weights, self.item_products, table
-        value = evaluate(self.sizes, self.states, *error, self.problem.band_cost, self.paths, self.weights)
+        value = evaluate(
+            self.sizes,
+            self.states,
+            self.frame_weights,
+            self.item_products,
+            table,
+            self.problem.band_cost,
+            self.paths,
+            self.weights,
+        )
         if any(stream.times is not None for stream in self.streams):
             table[:, :-1] *= self.frame_weights.repeat(self.sizes["n_items"] + 1, axis=0)
         sums = np.zeros((len(table), moments.shape[1]))
@@ -211,7 +219,8 @@ def _vectors(streams: list[Stream], problem: Problem) -> tuple[np.ndarray, Any]:
     items = problem.encoder.stack(streams)
     stacked = sparse.block_diag([items, np.ones((len(streams), 1))], format="csr")
     owners = np.arange(len(streams))
-    order = np.argsort(np.append(owners.repeat([s.n_items for s in streams]), owners), kind="stable")
+    item_owners = owners.repeat([stream.n_items for stream in streams])
+    order = np.argsort(np.append(item_owners, owners), kind="stable")
     dims = np.unique(stacked.indices)
     vectors = stacked[order][:, dims]
     return dims, vectors.toarray() if vectors.nnz > 0.1 * np.prod(vectors.shape) else vectors

@@ -19,7 +19,7 @@ from ..streams import ItemEncoder, Stream, check_streams
 from .batches import Mixture
 from .problem import BandShape, Settings, Supervision
 from .rounding import Rounding, round_shard
-from .solver import MAX_ITER, TOL, Solution, check_size, list_mixtures, relax, solve, start_shard
+from .solver import Solution, check_size, list_mixtures, relax, solve, start_shard
 from .state import read, write
 
 _AMOUNT = Interval(Real, 0, 1e50, closed="both")  # Its square must stay finite.
@@ -126,13 +126,13 @@ class DiscriminativeClustering(BaseEstimator):
         band_penalty: float | None = None,
         band_width: float | None = None,
         band_shape: BandShape = "band",
-        supervised_weight: float = Settings.supervised_weight,
-        supervision: Supervision = Settings.supervision,
+        supervised_weight: float = 1.0,
+        supervision: Supervision = "fixed",
         rounding: Rounding = "scaled",
         standardize: bool = True,
         fit_intercept: bool = True,
-        tol: float = TOL,
-        max_iter: int = MAX_ITER,
+        tol: float = 0.2,
+        max_iter: int = 500,
         n_jobs: int | None = None,
         scheduler: Any = None,
         verbose: bool = False,
@@ -171,7 +171,13 @@ class DiscriminativeClustering(BaseEstimator):
         encoder = ItemEncoder.fit(scripted)
         with open_shards(scripted, self.n_jobs, self.scheduler) as shards:
             solution = solve(
-                shards, encoder, settings, self.tol, self.max_iter, self.verbose, self.rounding == "scaled"
+                shards,
+                encoder,
+                settings,
+                tol=self.tol,
+                max_iter=self.max_iter,
+                verbose=self.verbose,
+                refit=self.rounding == "scaled",
             )
             relaxed = iter(shards.gather(list_mixtures))
             labels = shards.gather(round_shard, solution, self.rounding)

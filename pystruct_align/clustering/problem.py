@@ -38,16 +38,16 @@ STATE = np.dtype((np.record, _STATE_FIELDS))
 class Settings:
     """The parameters of :class:`DiscriminativeClustering` that define the objective."""
 
-    ridge: float | None = None
-    duration: float | None = None
-    duration_std: float | None = None
-    band_penalty: float | None = None
-    band_width: float | None = None
-    band_shape: BandShape = "band"
-    supervised_weight: float = 1.0
-    supervision: Supervision = "fixed"
-    standardize: bool = True
-    fit_intercept: bool = True
+    ridge: float | None
+    duration: float | None
+    duration_std: float | None
+    band_penalty: float | None
+    band_width: float | None
+    band_shape: BandShape
+    supervised_weight: float
+    supervision: Supervision
+    standardize: bool
+    fit_intercept: bool
 
     @classmethod
     def of(cls, estimator: Any) -> "Settings":

@@ -22,6 +22,22 @@ class ExactSolution(NamedTuple):
     relaxed: list[np.ndarray]
 
 
+class _Programme(NamedTuple):
+    """The priors on the cells y of some streams, and the convex hull of their paths. Matrices are sparse.
+
+    The priors cost ``|lengths @ y - targets|² / 2 + band @ y``. The hull is ``y = basis @ x + offset``, for
+    every x with ``rules @ x <= limits``.
+    """
+
+    lengths: Any
+    targets: np.ndarray
+    band: np.ndarray
+    basis: Any
+    offset: np.ndarray
+    rules: Any
+    limits: np.ndarray
+
+
 def solve_exactly(
     estimator: DiscriminativeClustering, X: Sequence[Any], Y: Sequence[Any] | None = None
 ) -> ExactSolution:
@@ -53,86 +69,100 @@ def solve_exactly(
     with open_shards(streams, n_jobs=1) as shards:
         problem, ridge = pose(shards, ItemEncoder.fit(streams), Settings.of(estimator))
 
-    # 2I times the objective is yᵀ error y + |lengths y - targets|² + 2 band·y, for y = basis x + offset.
     error = _error_matrix(streams, problem, ridge)
-    parts = zip(*(_describe(stream, problem) for stream in streams), strict=True)
-    lengths, targets, band, basis, offset, rules, limits = (
-        sparse.block_diag(part, format="csr") if part[0].ndim == 2 else np.concatenate(part) for part in parts
-    )
-    y = offset
-    if basis.shape[1]:
-        hessian = error + (lengths.T @ lengths).toarray()
-        linear = hessian @ offset - lengths.T @ targets + band
-        y = (
-            basis @ _minimise(basis.T @ hessian @ basis, basis.T @ linear, rules, limits, problem.energy)
-            + offset
-        )
-    objective = ((y @ error @ y + np.sum((lengths @ y - targets) ** 2)) / 2 + band @ y) / problem.n_frames
-    tables = iter(np.split(np.clip(y, 0, 1), np.cumsum(sizes)[:-1]))
+    programme = _join([_describe(stream, problem) for stream in streams])
+    cells = _minimise(error, programme, problem.energy)
+    excess = programme.lengths @ cells - programme.targets
+    cost = (cells @ error @ cells + excess @ excess) / 2 + programme.band @ cells
+
+    tables = iter(np.split(np.clip(cells, 0, 1), np.cumsum(sizes)[:-1]))
     relaxed = [next(tables).reshape(s.n_frames, -1) if s.n_items else np.ones((s.n_frames, 1)) for s in given]
-    return ExactSolution(float(objective), relaxed)
+    return ExactSolution(float(cost / problem.n_frames), relaxed)
 
 
 def _error_matrix(streams: list[Stream], problem: Problem, ridge: Ridge) -> np.ndarray:
     """Equation 4 over the cells of all streams: the paper's Q, times the products of the items."""
     roots = np.sqrt(np.concatenate([problem.frame_weights(stream) for stream in streams]))
-    design = (
-        roots[:, None] * (np.concatenate([stream.frames for stream in streams]) - ridge.centre) * ridge.scale
-    )
-    left, values, _ = linalg.svd(design, full_matrices=False)
-    kept = values > 1e-7 * values[0]
-    shrunk = left[:, kept] * values[kept] ** 2 / (values[kept] ** 2 + problem.n_frames * ridge.ridge)
-    residual = np.eye(len(roots)) - shrunk @ left[:, kept].T - ridge.inverse_mass * np.outer(roots, roots)
+    frames = np.concatenate([stream.frames for stream in streams])
+    design = roots[:, None] * (frames - ridge.centre) * ridge.scale
+    left, singular, _ = linalg.svd(design, full_matrices=False)
+    kept = singular > 1e-7 * singular[0]
+    squares = singular[kept] ** 2
+    shrinkage = squares / (squares + problem.n_frames * ridge.ridge)
+    hat = (left[:, kept] * shrinkage) @ left[:, kept].T + ridge.inverse_mass * np.outer(roots, roots)
+    residual = (np.eye(len(roots)) - hat) * np.outer(roots, roots)
 
-    cells, n_states = [], []
+    frame_vectors = []  # For each frame, the vectors of its stream's states.
     for stream in streams:
         placing = sparse.csr_array(np.eye(stream.chain.n_states)[:, stream.chain.items])
-        cells += [placing @ sparse.csr_array(problem.encoder.transform(stream))] * stream.n_frames
-        n_states += [stream.chain.n_states] * stream.n_frames
-    vectors, frame = sparse.vstack(cells), np.arange(len(roots)).repeat(n_states)
-    return (residual * np.outer(roots, roots))[np.ix_(frame, frame)] * (vectors @ vectors.T).toarray()
+        state_vectors = placing @ sparse.csr_array(problem.encoder.transform(stream))
+        frame_vectors += [state_vectors] * stream.n_frames
+    cell_vectors = sparse.vstack(frame_vectors)
+    cell_frames = np.arange(len(frames)).repeat([vectors.shape[0] for vectors in frame_vectors])
+    return residual[np.ix_(cell_frames, cell_frames)] * (cell_vectors @ cell_vectors.T).toarray()
 
 
-def _describe(stream: Stream, problem: Problem) -> tuple:
-    """A stream's priors, and the convex hull of its paths as ``rules @ x <= limits``.
-
-    For each edge and frame, the unknown is the share of paths whose edge lies at or before that frame.
-    """
-    n_frames, n_states = stream.n_frames, stream.chain.n_states
+def _describe(stream: Stream, problem: Problem) -> _Programme:
+    """For each frame and edge, the unknown is the share of paths whose edge lies at or before that frame."""
+    n_frames = stream.n_frames
     states = problem.states(stream)
     frame = np.arange(-1, n_frames + 1)[:, None]
-    passed = frame >= np.append(0, states["stop"])
-    free = np.flatnonzero((frame >= np.append(states["start"], n_frames)) & ~passed)
+    passed = frame >= np.append(0, states["stop"])  # The share is 1.
+    reached = frame >= np.append(states["start"], n_frames)  # Elsewhere it is 0.
+    unknown = np.flatnonzero(reached & ~passed)
     index = np.arange(passed.size).reshape(passed.shape)
 
     def difference(left: np.ndarray, right: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The shares at ``left`` less those at ``right``, as a matrix on the unknowns and a constant."""
         identity = sparse.eye_array(passed.size, format="csr")
         matrix = identity[left.ravel()] - identity[right.ravel()]
-        return matrix[:, free], matrix @ passed.ravel().astype(float)
+        return matrix[:, unknown], matrix @ passed.ravel().astype(float)
 
     # Shares grow with time, and an edge follows the one before it by at least the state's shortest length.
-    later = index[:-1, 1:] + (n_states + 1) * stream.chain.shortest()
-    rules, constants = difference(np.append(index[:-1], later), np.append(index[1:], index[:-1, :-1]))
-    binding = np.flatnonzero(np.diff(rules.indptr))
+    next_edge = index[:-1, 1:] + (len(states) + 1) * stream.chain.shortest()
+    smaller = np.append(index[:-1], next_edge)
+    larger = np.append(index[1:], index[:-1, :-1])
+    rules, constants = difference(smaller, larger)
+    has_unknowns = np.flatnonzero(np.diff(rules.indptr))
+
+    # A frame is in a state if it is past the state's first edge, and not past the next.
+    basis, offset = difference(index[1:-1, :-1], index[1:-1, 1:])
     roots = np.sqrt(states["stiffness"])
-    lengths = sparse.csr_array(np.tile(np.diag(roots), n_frames))
     outside = (frame[1:-1] < states["band_start"]) | (frame[1:-1] >= states["band_stop"])
-    band = problem.band_cost * outside.ravel()
-    cells = difference(index[1:-1, :-1], index[1:-1, 1:])
-    return lengths, roots * states["target"], band, *cells, rules[binding], -constants[binding]
+    return _Programme(
+        lengths=sparse.csr_array(np.tile(np.diag(roots), n_frames)),
+        targets=roots * states["target"],
+        band=problem.band_cost * outside.ravel(),
+        basis=basis,
+        offset=offset,
+        rules=rules[has_unknowns],
+        limits=-constants[has_unknowns],
+    )
 
 
-def _minimise(
-    hessian: np.ndarray, linear: np.ndarray, rules: Any, limits: np.ndarray, unit: float
-) -> np.ndarray:
-    cvxopt, rules = require("cvxopt", "reference"), rules.tocoo()
+def _join(programmes: list[_Programme]) -> _Programme:
+    def joined(parts: tuple) -> Any:
+        return sparse.block_diag(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+    return _Programme(*map(joined, zip(*programmes, strict=True)))
+
+
+def _minimise(error: np.ndarray, programme: _Programme, unit: float) -> np.ndarray:
+    """The cells y in the hull for which ``y @ error @ y / 2`` plus the priors is least."""
+    basis = programme.basis
+    if not basis.shape[1]:  # Only one path is allowed.
+        return programme.offset
+    hessian = error + (programme.lengths.T @ programme.lengths).toarray()
+    gradient = hessian @ programme.offset - programme.lengths.T @ programme.targets + programme.band
+    rules = programme.rules.tocoo()
+    cvxopt = require("cvxopt", "reference")
     result = cvxopt.solvers.qp(
-        cvxopt.matrix(hessian / unit),
-        cvxopt.matrix(linear / unit),
+        cvxopt.matrix(basis.T @ hessian @ basis / unit),
+        cvxopt.matrix(basis.T @ gradient / unit),
         cvxopt.spmatrix(rules.data.tolist(), rules.row.tolist(), rules.col.tolist(), rules.shape),
-        cvxopt.matrix(limits),
+        cvxopt.matrix(programme.limits),
         options={"show_progress": False, "abstol": 1e-9, "reltol": 1e-14, "feastol": 1e-8},
     )
     if result["status"] != "optimal" and not result["gap"] < 1e-6:
         raise RuntimeError(f"cvxopt stopped with a gap of {result['gap']:.3g}. Try milder priors.")
-    return np.ravel(result["x"])
+    return basis @ np.ravel(result["x"]) + programme.offset

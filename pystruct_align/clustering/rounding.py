@@ -26,7 +26,8 @@ def round_shard(streams: list[Stream], batches: list[Batch], solution: Solution,
 
 def _as_published(stream: Stream, relaxed: Mixture, solution: Solution, rounding: Rounding) -> np.ndarray:
     """The path closest to Y, to YΨ or to ΦW (section 3.2)."""
-    problem, chain = solution.problem, stream.chain
+    problem = solution.problem
+    chain = stream.chain
     if rounding == "assignment":
         cost = -relaxed.table()
     else:

@@ -14,8 +14,6 @@ from .kernels import TIE
 from .problem import Problem, Settings, item_energy
 from .ridge import Ridge
 
-TOL = 0.2
-MAX_ITER = 500
 _BYTES_PER_CELL = 24
 _N_REFITS = 2
 _NEGLIGIBLE = 1e-13  # An objective near zero has no relative precision.
@@ -36,7 +34,8 @@ def pose(shards: Shards, encoder: ItemEncoder, settings: Settings, tol: float = 
     """Derive the defaults and factor the Gram matrix."""
     n_frames, n_rows, n_items, energy, origins = shards.total(_survey)
     tie = float(np.clip(1e-5 * tol, 1e-15, TIE))  # Settling ties must not keep the gap above tol.
-    problem = Problem(settings, encoder, n_frames, energy / n_items or 1.0, tie)
+    mean_energy = energy / n_items or 1.0
+    problem = Problem(settings, encoder, n_frames, mean_energy, tie)
     return problem, Ridge(shards, problem, origins[0], n_rows, max_error=min(tol / 10, 1e-4))
 
 
@@ -44,10 +43,11 @@ def solve(
     shards: Shards,
     encoder: ItemEncoder,
     settings: Settings,
-    tol: float = TOL,
-    max_iter: int = MAX_ITER,
-    verbose: bool = False,
-    refit: bool = True,
+    *,
+    tol: float,
+    max_iter: int,
+    verbose: bool,
+    refit: bool,
 ) -> Solution:
     """Minimise the relaxation over the streams of ``shards``, whose state it replaces.
 
@@ -58,18 +58,22 @@ def solve(
         problem, ridge = pose(shards, encoder, settings, tol)
         shards.total(start_shard, problem)
 
-        def run(affine: np.ndarray | None) -> tuple[np.ndarray, float, float]:
+        def take_pass(affine: np.ndarray | None) -> tuple[np.ndarray, float, float]:
+            """The next map, the objective with it, and the gap before the pass."""
             moments, gap, value = shards.total(_improve, affine)
             affine, explained = ridge.fit(moments)
-            return affine, max(value / problem.n_frames - explained, 0.0), gap / problem.n_frames
+            objective = max(value / problem.n_frames - explained, 0.0)
+            return affine, objective, gap / problem.n_frames
 
-        affine, objective, _ = run(None)
-        bound, converged = 0.0, False
+        affine, objective, _ = take_pass(None)
+        bound = 0.0  # The minimum is no lower.
+        converged = False
         while not converged and len(history["gap"]) < max_iter:
             # A pass measures the gap of the point it starts from, where the map is the best one.
             before = objective
-            affine, objective, gap = run(affine)
-            bound = min(max(bound, before * (1 - ridge.error) - gap), objective)
+            affine, objective, gap = take_pass(affine)
+            bound = max(bound, before * (1 - ridge.error) - gap)
+            bound = min(bound, objective)
             history["objective"].append(objective)
             history["gap"].append(objective - bound)
             converged = objective - bound <= max(tol * objective, _NEGLIGIBLE * problem.energy)
@@ -94,7 +98,8 @@ def _survey(streams: Sequence[Stream], _: Any) -> tuple:
     streams[0].check_finite()  # It lends a frame to measure the others from, and Ridge checks those.
     n_frames = sum(stream.n_frames for stream in streams)
     n_rows = sum(scripts[0].n_frames for scripts in recordings(streams))
-    n_items, origin = sum(stream.n_items for stream in streams), streams[0].frames[0].astype(float)
+    n_items = sum(stream.n_items for stream in streams)
+    origin = streams[0].frames[0].astype(float)
     return None, (n_frames, n_rows, n_items, item_energy(streams), [origin])
 
 
@@ -105,7 +110,8 @@ def start_shard(streams: list[Stream], _: Any, problem: Problem) -> tuple:
 
 def _improve(streams: list[Stream], batches: list[Batch], affine: np.ndarray | None) -> tuple:
     """A pass. Without a map it takes no steps, and only measures the assignments."""
-    moments = np.zeros((batches[0].problem.encoder.n_dims + 1, streams[0].n_features + 1))
+    n_dims = batches[0].problem.encoder.n_dims
+    moments = np.zeros((n_dims + 1, streams[0].n_features + 1))
     improved = []
     total_gap = value = 0.0
     for batch in batches:
