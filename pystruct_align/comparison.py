@@ -197,12 +197,14 @@ def compare(
         )
     n_revealed = min(max(round(timed_fraction * len(recordings)), least - 1), len(recordings) - 1)
 
-    rng, splits = check_random_state(random_state), []
+    rng = check_random_state(random_state)
+    splits = []
     for _ in range(n_splits):
         hidden = set(rng.permutation(recordings)[n_revealed:].tolist())
         shown = [timed_fraction > 0 and s.recording not in hidden for s in streams]
         times = [truth.get(s.index, s.times) if shown[s.index] else None for s in streams]
-        train, test = [i for i in truth if shown[i]], [i for i in truth if not shown[i]]
+        train = [i for i in truth if shown[i]]
+        test = [i for i in truth if not shown[i]]
         splits.append(Split(list(X), times, train, test, background))
 
     scores = {name: {column: np.empty(n_splits) for column in [*_METRICS, "seconds"]} for name in names}

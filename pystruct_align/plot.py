@@ -42,7 +42,8 @@ def plot_timeline(
     rows = [check_assignment(y, complete=False) for y in assignments.values()]
     items = range(max(y.max() for y in rows) + 1) if items is None else items
     ax = ax or _new_axes(10, 0.8 + 0.45 * (len(rows) + 2 * (image is not None)))
-    colours, rate = require("matplotlib", "plot").colormaps["Set3"].colors, fps or 1
+    colours = require("matplotlib", "plot").colormaps["Set3"].colors
+    rate = fps or 1
     end = max(map(len, rows)) / rate
     if image is not None:
         ax.imshow(image, cmap="gray_r", aspect="auto", extent=(0, end, -0.6, -2.4))
@@ -74,13 +75,15 @@ def plot_relaxed(clustering: DiscriminativeClustering, index: int = 0, *, ax: An
     -------
     matplotlib Axes
     """
-    relaxed, y = clustering.relaxed_[index], clustering.labels_[index]
+    relaxed = clustering.relaxed_[index]
+    y = clustering.labels_[index]
     # A frame of background is in the gap after the last item so far.
     states = y if clustering.background == "none" else 2 * np.maximum.accumulate(y) + 1 + (y < 0)
     ax = ax or _new_axes(8, 4)
     shades = ax.imshow(relaxed.T, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")
     ax.figure.colorbar(shades, ax=ax, label="Share of the frame")
-    frames, outside = np.arange(len(y)), ~clustering.in_band(len(y), y.max() + 1).T
+    frames = np.arange(len(y))
+    outside = ~clustering.in_band(len(y), y.max() + 1).T
     ax.imshow(outside, cmap="gray_r", vmin=0, vmax=1, alpha=0.15 * outside, origin="lower", aspect="auto")
     ax.step(frames, states, where="mid", color="tab:red", label="Rounded path")
     ax.fill([], [], color="black", alpha=0.15, linewidth=0, label="Outside the band")

@@ -82,9 +82,11 @@ def _default_grid(estimator: Any, streams: list[Stream], timed: bool) -> dict[st
     grid: dict[str, list[Any]] = {"ridge": [0.5, 0.1, 2.5]}
     if isinstance(estimator, DiscriminativeClustering):
         # The objective is an error per frame, so the priors' scales follow the size of the corpus.
-        n_frames, n_items = sum(s.n_frames for s in streams), sum(s.n_items for s in streams)
+        n_frames = sum(s.n_frames for s in streams)
+        n_items = sum(s.n_items for s in streams)
         energy = item_energy(streams) / n_items or 1.0
-        std, penalty = n_frames / float(np.sqrt(n_items * energy)), energy / n_frames
+        std = n_frames / float(np.sqrt(n_items * energy))
+        penalty = energy / n_frames
         grid = {
             "ridge": [None, 0.1, 10.0],
             "duration_std": [None, std, 3 * std],

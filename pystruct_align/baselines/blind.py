@@ -67,7 +67,8 @@ class RandomAssignment(_Blind):
 
     def predict(self, X: Sequence[Any]) -> list[np.ndarray]:
         """An assignment of shape (n_frames,) for each stream."""
-        rng, Y = check_random_state(self.random_state), []
+        rng = check_random_state(self.random_state)
+        Y = []
         for stream in check_streams(X, background=self.background, scan=False):
             chain = stream.chain
             shares = rng.dirichlet(np.full(chain.n_states, _CONCENTRATION))

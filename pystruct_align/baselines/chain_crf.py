@@ -109,7 +109,8 @@ class ChainCRFBaseline(Baseline):
         # One more state, for unseen labels, is the mean of the labels' states.
         extend = np.vstack([np.eye(n_states), (np.arange(n_states) > 0) / (n_states - 1)])
         stay = extend @ np.diag(pairwise)
-        unary, pairwise = extend @ unary, extend @ pairwise @ extend.T
+        unary = extend @ unary
+        pairwise = extend @ pairwise @ extend.T
         states = self._states(stream)
 
         # Every frame is paid as a stay in its state. What is left depends only on which gaps are used.

@@ -40,7 +40,8 @@ class Corpus:
         scripts: Scripts = "required",
     ) -> None:
         """Read and check all that is quick to, and add what is wrong to ``problems``."""
-        self.inputs, self.model = inputs, model
+        self.inputs = inputs
+        self.model = model
         self._all = find_recordings(
             inputs.path,
             inputs.fps,
@@ -85,7 +86,8 @@ class Corpus:
 
     def rules(self) -> dict[str, Any]:
         """The aligner's parameters that say what a result may look like, with durations in whole frames."""
-        shortest, longest = self.inputs.min_duration, self.inputs.max_duration
+        shortest = self.inputs.min_duration
+        longest = self.inputs.max_duration
         shortest = shortest and ceil(shortest * self.frame_rate * (1 - 1e-9))
         longest = longest and floor(longest * self.frame_rate * (1 + 1e-9))
         if longest is not None and longest < (shortest or 1):
@@ -108,7 +110,8 @@ class Corpus:
         if self.features:
             self._extract(self.features, list(dict.fromkeys(originals)))
         for recording, original in zip(self._all, originals, strict=True):
-            recording.frames, recording.edges = original.frames, original.edges
+            recording.frames = original.frames
+            recording.edges = original.edges
         X = [(recording.frames, script) for recording, script in zip(self.recordings, items, strict=True)]
         return X, [recording.known_frames() for recording in self.recordings]
 
@@ -167,7 +170,8 @@ class Corpus:
             # An estimate, until the features are there.
             n_rows = max(1, round(recording.duration * self.frame_rate))
             recording.edges = np.linspace(recording.start, recording.end, n_rows + 1)
-        n_frames, n_lines = len(recording.edges) - 1, len(recording.lines)
+        n_frames = len(recording.edges) - 1
+        n_lines = len(recording.lines)
         if not any(step.times for step in recording.steps):
             check_is_not_per_frame(recording.lines, n_frames, recording.script)
         if n_lines > n_frames:

@@ -41,7 +41,9 @@ def make_digit_strips(
     rng = np.random.default_rng(random_state)
     digits = load_digits()
     order = rng.permutation(len(digits.images))
-    X, Y, used = [], [], 0
+    X = []
+    Y = []
+    used = 0
     for _ in range(n_streams):
         n_items = int(rng.integers(4, 10))
         chosen = order.take(np.arange(used, used + n_items), mode="wrap")

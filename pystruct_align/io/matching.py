@@ -49,7 +49,8 @@ def match_lines(texts: Sequence[str], lines: Sequence[str]) -> list[int]:
     """
     # The exact form comes first, because list numbers tell repeated lines apart.
     for key in (str, loose):
-        wanted, keys = [key(text) for text in texts], [key(line) for line in lines]
+        wanted = [key(text) for text in texts]
+        keys = [key(line) for line in lines]
         earliest = _first_matches(wanted, keys)
         if len(earliest) == len(wanted):
             break

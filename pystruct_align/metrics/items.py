@@ -26,7 +26,8 @@ def span_scores(
     """Each item's score from (n_items, 2) starts and stops, in any unit. A NaN span scores 0."""
     if measure not in ("jaccard", "precision"):
         raise ValueError(f"measure must be 'jaccard' or 'precision', not {measure!r}.")
-    (true_start, true_stop), (start, stop) = np.transpose(true_spans), np.transpose(predicted_spans)
+    true_start, true_stop = np.transpose(true_spans)
+    start, stop = np.transpose(predicted_spans)
     shared = np.minimum(stop, true_stop) - np.maximum(start, true_start)
     whole = stop - start if measure == "precision" else stop - start + true_stop - true_start - shared
     return np.divide(shared, whole, out=np.zeros(len(shared)), where=shared > 0)

@@ -116,12 +116,14 @@ class OrderedAssignmentModel(BaseEstimator):
         streams = self._training_streams(X, Y)
         completion = FirstCompletion.fit(streams)
         assignments = completion.assignments(streams)
-        self._first_completion, self.least_tol = None, 0.0
+        self._first_completion = None
+        self.least_tol = 0.0
         if not all(map(is_assignment, Y)):
             self._first_completion = completion
             self.least_tol = _LATENT_PRECISION * float(np.mean([self.max_loss(y) for y in assignments]))
         self.terms_ = Terms.fit(streams, assignments)
-        self.size_joint_feature, self.inference_calls = self.terms_.size, 0
+        self.size_joint_feature = self.terms_.size
+        self.inference_calls = 0
         # Besides one vector per stream, a step of FrankWolfeSSVM holds about eight.
         needed = 8 * (len(streams) + 8) * self.terms_.size
         if needed > memory_limit():
@@ -157,7 +159,8 @@ class OrderedAssignmentModel(BaseEstimator):
 
     def init_latent(self, X: Sequence[Any], Y: Sequence[ArrayLike | None]) -> list[np.ndarray]:
         """For each stream, the assignment that an ``Aligner`` finds within the known times."""
-        streams, completion = self._training_streams(X, Y), self._first_completion
+        streams = self._training_streams(X, Y)
+        completion = self._first_completion
         if completion is None or not completion.is_of(streams):
             completion = FirstCompletion.fit(streams)
         return completion.assignments(streams)
@@ -178,7 +181,8 @@ class OrderedAssignmentModel(BaseEstimator):
 
     def batch_joint_feature(self, X: Sequence[Any], Y: Sequence[ArrayLike], Y_true: Any = None) -> np.ndarray:
         """The sum of :meth:`joint_feature` over the streams. Learners may pass ``Y_true``, to no effect."""
-        streams, total = self._streams(X), np.zeros(self.terms_.size)
+        streams = self._streams(X)
+        total = np.zeros(self.terms_.size)
         for stream, y in zip(streams, Y, strict=True):
             total += self.terms_.features(
                 stream, to_spans(_assignment(stream, y), stream.n_items).astype(int)
@@ -190,14 +194,16 @@ class OrderedAssignmentModel(BaseEstimator):
         self, X: Sequence[Any], w: ArrayLike, relaxed: bool | None = None
     ) -> list[np.ndarray]:
         """:meth:`inference` for each stream."""
-        streams, w = self._streams(X), self._weights(w)
+        streams = self._streams(X)
+        w = self._weights(w)
         return [self._decode(stream, w) for stream in streams]
 
     def batch_loss_augmented_inference(
         self, X: Sequence[Any], Y: Sequence[ArrayLike | None], w: ArrayLike, relaxed: bool | None = None
     ) -> list[np.ndarray]:
         """:meth:`loss_augmented_inference` for each stream."""
-        streams, w = self._streams(X, Y), self._weights(w)
+        streams = self._streams(X, Y)
+        w = self._weights(w)
         return [self._decode(stream, w, against=y) for stream, y in zip(streams, Y, strict=True)]
 
     def batch_loss(self, Y: Sequence[ArrayLike | None], Y_hat: Sequence[ArrayLike]) -> list[float]:

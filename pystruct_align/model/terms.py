@@ -21,7 +21,11 @@ _KNOTS = np.array([0.25, 0.5, 1.0, 2.0])
 _REACHES = np.array([0.25, 0.05, 0.15, 0.4])  # Context is read at the first, and change at the others.
 
 # The size of each term beside the others, which sets how strongly it is regularised.
-_FRAMES, _CONTEXT, _CHANGE, _DURATION, _BAND = 1.5, 1.7, 1.0, 1.0, 0.3
+_FRAMES = 1.5
+_CONTEXT = 1.7
+_CHANGE = 1.0
+_DURATION = 1.0
+_BAND = 0.3
 
 
 @kernel
@@ -34,13 +38,19 @@ def _accumulate(rows: np.ndarray, mean: np.ndarray) -> None:
 @partial(kernel, fastmath={"reassoc"})  # So that the sum of squares vectorises.
 def _surroundings(sums: np.ndarray, edges: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """For each edge, the mean frame before it and after it, then how far these differ at other reaches."""
-    n_frames, width = len(sums) - 1, sums.shape[1]
+    n_frames = len(sums) - 1
+    width = sums.shape[1]
     described = np.zeros((len(edges), 2 * width + len(reaches) - 1))
     for i, edge in enumerate(edges):
         for r, reach in enumerate(reaches):
-            low, high = max(edge - reach, 0), min(edge + reach, n_frames)
-            back, ahead = 1 / max(edge - low, 1), 1 / max(high - edge, 1)
-            before, here, after, row = sums[low], sums[edge], sums[high], described[i]
+            low = max(edge - reach, 0)
+            high = min(edge + reach, n_frames)
+            back = 1 / max(edge - low, 1)
+            ahead = 1 / max(high - edge, 1)
+            before = sums[low]
+            here = sums[edge]
+            after = sums[high]
+            row = described[i]
             if r == 0:
                 for k in range(width):
                     row[k] = _CONTEXT * back * (here[k] - before[k])
@@ -135,12 +145,14 @@ class Terms:
         """The ``opening``, ``closing`` and ``lines`` of :func:`best_spans`, which total ``w · features``."""
         own, shared = self._split(w)
         weights = _script(self.encoder, stream) @ own * self.item_scale + shared
-        sums, edges = self._running_sums(stream), np.arange(stream.n_frames + 1)
+        sums = self._running_sums(stream)
+        edges = np.arange(stream.n_frames + 1)
         of_items, of_edges = self._band(stream, edges)
         running = self._on_frames(weights) @ sums.T
         running += w[-1] * of_items @ of_edges.T
         around = _surroundings(sums @ self.whitening.main, edges, self.reaches)
-        opening, closing = weights[:, self.start] @ around.T, weights[:, self.stop] @ around.T
+        opening = weights[:, self.start] @ around.T
+        closing = weights[:, self.stop] @ around.T
         opening -= running
         closing += running
         lines = (self.pieces @ weights[:, self.duration].T).transpose(2, 0, 1)
@@ -164,7 +176,8 @@ class Terms:
 
     def _running_sums(self, stream: Stream) -> np.ndarray:
         sums = np.empty((stream.n_frames + 1, self.n_features))
-        sums[0], sums[1:] = 0, stream.frames
+        sums[0] = 0
+        sums[1:] = stream.frames
         _accumulate(sums, self.whitening.mean)
         if not (abs(sums[-1]) < 1e100).all():
             stream.check_finite()

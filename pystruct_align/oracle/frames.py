@@ -61,20 +61,25 @@ def _decode_large(block: CostBlock, n_frames: int, n_states: int, skips: bool) -
         if not skips:
             n_leaps = (len(cost) - 1) // stride
             leap(cost[: n_leaps * stride], rows, stride)
-            cost, rows = cost[n_leaps * stride :], rows[n_leaps:]
+            cost = cost[n_leaps * stride :]
+            rows = rows[n_leaps:]
         total = sweep(cost, gap_cost, skips, 0, n_states, rows[0], rows, stride)
     if total == np.inf:
         return None, False
 
     states = np.empty(n_frames, np.int64)
     strip = np.empty((stride + 1, PAD + min(n_states, (1 + skips) * stride + 4) + 1))
-    state, margin, largest = n_states, np.inf, 0.0
+    state = n_states
+    margin = np.inf
+    largest = 0.0
     for start, stop in reversed(parts):
         if stop < n_frames:
             costs = block(start, stop)
         rows = checkpoints[start // stride :]
         closest, peak = trace_strips(*costs, skips, stride, rows, strip, state, states[start:stop])
-        state, margin, largest = states[start], min(margin, closest), max(largest, peak)
+        state = states[start]
+        margin = min(margin, closest)
+        largest = max(largest, peak)
     is_close = margin < _ROUNDING * n_frames * largest
     faint = (has_faint(*block(a, b), states[a:b], _FAINT * largest) for a, b in reversed(parts))
     return states, is_close and any(faint)
@@ -84,19 +89,13 @@ def best_states(cost_rows: Callable[[int, int], np.ndarray], n_frames: int, chai
     """The state of each frame on the cheapest path, in far less memory than the table of costs.
 
     ``cost_rows(start, stop)`` gives the costs of those frames, shape (stop - start, n_states), with
-    ``inf`` where forbidden. It may be asked for the same frames again.
+    ``inf`` where forbidden. It may be asked for the same frames again. There must be enough for the chain.
     """
 
     def block(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         return _as_costs(cost_rows(start, stop)), NO_GAP_COST
 
-    if n_frames < chain.min_frames:
-        raise _too_few(n_frames, chain.n_items)
     return _solve(block, n_frames, chain.n_states, chain.skips)
-
-
-def _too_few(n_frames: int, n_items: int) -> ValueError:
-    return ValueError(f"{n_frames} frames are too few for {n_items} items.")
 
 
 def _solve(block: CostBlock, n_frames: int, n_states: int, skips: bool) -> np.ndarray:
@@ -128,7 +127,8 @@ def _shrunk(block: CostBlock) -> CostBlock:
 
 def _relative_to(block: CostBlock, states: np.ndarray) -> CostBlock:
     def relative(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        (cost, gap_cost), path = block(start, stop), states[start:stop]
+        cost, gap_cost = block(start, stop)
+        path = states[start:stop]
         columns = np.maximum(path - 1, 0) // 2 if len(gap_cost) else path
         own = cost[np.arange(len(cost)), columns].astype(float)
         with np.errstate(over="ignore"):
@@ -181,7 +181,7 @@ def best_path(cost: ArrayLike, background_cost: ArrayLike | None = None) -> np.n
         )
     n_frames, n_items = table.shape
     if n_frames < n_items:
-        raise _too_few(n_frames, n_items)
+        raise ValueError(f"{n_frames} frames are too few for {n_items} items.")
     if background_cost is None:
         if table.size <= _SMALL_CELLS[False]:  # The calls that _solve adds would take a fifth of the time.
             states, doubtful = _decode_small(_as_costs(table), NO_GAP_COST, n_items, False)

@@ -36,12 +36,14 @@ def _slide(entry: np.ndarray, piece: Piece, best: np.ndarray, behind: np.ndarray
     A window is the end of one block of its own width and the beginning of the next.
     """
     shortest, longest, offset, slope = piece
-    n_starts, width = len(best) - shortest, longest - shortest + 1
+    n_starts = len(best) - shortest
+    width = longest - shortest + 1
     for i in range(min(width, n_starts)):
         behind[i] = -np.inf
     for first in range(0, n_starts, width):
         size = min(width, n_starts - first)
-        entries, bests = entry[first:], best[first + shortest :]
+        entries = entry[first:]
+        bests = best[first + shortest :]
         top = -np.inf
         for i in range(size):
             top = max(top, entries[i] - slope * i)
@@ -76,30 +78,38 @@ def _search(entry: np.ndarray, piece: Piece, truth: Truth, best: np.ndarray, tre
         line = offset + slope * stop
         if not tree[1] > best[stop] - line:
             continue
-        earliest, latest = max(first, stop - longest), min(last, stop - shortest)
+        earliest = max(first, stop - longest)
+        latest = min(last, stop - shortest)
         # The previous stop's start is seldom beaten. Climb from it, and open only what could beat it.
         winner = min(max(winner, earliest), latest)
-        climber, height = leaves + winner - first, 0
+        climber = leaves + winner - first
+        height = 0
         value = max(best[stop] - line, tree[climber] - _overlap(winner, stop, truth))
         while climber > 1:
-            node, level = climber ^ 1, height
+            node = climber ^ 1
+            level = height
             while True:
                 if tree[node] > value:
                     left = first + (node << level) - leaves
-                    low, high = max(left, earliest), min(left + (1 << level) - 1, latest)
+                    low = max(left, earliest)
+                    high = min(left + (1 << level) - 1, latest)
                     if low <= high:
                         bound = tree[node] - min(_overlap(low, stop, truth), _overlap(high, stop, truth))
                         if bound > value and level:
-                            node, level = 2 * node, level - 1
+                            node *= 2
+                            level -= 1
                             continue
                         if bound > value:
-                            value, winner = bound, low
+                            value = bound
+                            winner = low
                 while level < height and node & 1:
-                    node, level = node >> 1, level + 1
+                    node >>= 1
+                    level += 1
                 if level == height:
                     break
                 node += 1
-            climber, height = climber >> 1, height + 1
+            climber >>= 1
+            height += 1
         best[stop] = max(best[stop], value + line)
 
 
@@ -115,14 +125,18 @@ def _forward(
 ) -> None:
     """Add to ``opening`` and ``closing`` the best score of all that comes before."""
     n_items, n_edges = opening.shape
-    best, scratch = np.empty(n_edges), np.empty(4 * n_edges)
+    best = np.empty(n_edges)
+    scratch = np.empty(4 * n_edges)
     for item in range(n_items):
-        entry, earlier = opening[item], -np.inf
+        entry = opening[item]
+        earlier = -np.inf
         for edge in range(n_edges):
             done = closing[item - 1, edge] if item else (-np.inf if edge else 0.0)
             entry[edge] += max(done + gaps[item, 0], earlier + gaps[item, 1])
-            earlier, best[edge] = max(earlier, done), -np.inf
-        start, stop = true_spans[item, 0], true_spans[item, 1]
+            earlier = max(earlier, done)
+            best[edge] = -np.inf
+        start = true_spans[item, 0]
+        stop = true_spans[item, 1]
         for k in range(len(limits) - 1, 0, -1):
             piece = limits[k - 1], limits[k] - 1, lines[item, k - 1, 0], lines[item, k - 1, 1]
             if start >= 0:
@@ -150,19 +164,26 @@ def _backward(
     """Write the spans that attain the totals, and tell whether these are finite."""
     start = opening.shape[1] - 1
     for item in range(len(spans) - 1, -1, -1):
-        top, stop = closing[item, start] + gaps[item + 1, 0], start
+        top = closing[item, start] + gaps[item + 1, 0]
+        stop = start
         for edge in range(start):
             if closing[item, edge] + gaps[item + 1, 1] > top:
-                top, stop = closing[item, edge] + gaps[item + 1, 1], edge
-        truth, top = (true_spans[item, 0], true_spans[item, 1], precision), -np.inf
+                top = closing[item, edge] + gaps[item + 1, 1]
+                stop = edge
+        truth = (true_spans[item, 0], true_spans[item, 1], precision)
+        top = -np.inf
         for k in range(len(limits) - 1):
             for length in range(limits[k], min(limits[k + 1], stop + 1)):
                 value = opening[item, stop - length] + lines[item, k, 0] + lines[item, k, 1] * length
-                if value > top and (value := value - _overlap(stop - length, stop, truth)) > top:
-                    top, start = value, stop - length
+                if value > top:  # The overlap can only lower it.
+                    value -= _overlap(stop - length, stop, truth)
+                if value > top:
+                    top = value
+                    start = stop - length
         if not -np.inf < top < np.inf:
             return False
-        spans[item, 0], spans[item, 1] = start, stop
+        spans[item, 0] = start
+        spans[item, 1] = stop
     return True
 
 

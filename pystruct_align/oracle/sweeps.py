@@ -28,19 +28,23 @@ def sweep(
     two spare rows at the end. Returns the least total of a whole path, or inf if a cost is NaN or -inf.
     """
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)  # Unsigned indices let the loops vectorise.
-    start, count = np.uint64(first), np.uint64(width)
+    start = np.uint64(first)
+    count = np.uint64(width)
     for i in range(PAD + width):
         rows[0, i] = before[first + i] if first + i < len(before) else np.inf
-    new, n_kept = np.uint64(0), 0
+    new = np.uint64(0)
+    n_kept = 0
     for t in range(len(cost)):
         is_kept = t + 1 == (n_kept + 1) * stride or t + 1 == len(cost)
         n_kept += is_kept
-        old, new = new, np.uint64(n_kept if is_kept else len(rows) - 1 - (t & 1))
+        old = new
+        new = np.uint64(n_kept if is_kept else len(rows) - 1 - (t & 1))
         rows[new, 0] = rows[new, 1] = np.inf
         # Each comparison keeps a NaN in the state's own total, so that it reaches the last row.
         if not skips:
             for j in range(count):
-                stay, step = rows[old, j + two], rows[old, j + one]
+                stay = rows[old, j + two]
+                step = rows[old, j + one]
                 rows[new, j + two] = cost[t, start + j] + (step if step < stay else stay)
             continue
         last = _enter(rows[old, count], rows[old, count + one], np.inf)[0]
@@ -49,7 +53,8 @@ def sweep(
             for j in range(count // two):
                 s = two * j
                 gap, item = _enter(rows[old, s + one], rows[old, s + two], rows[old, s + three])
-                rows[new, s + two], rows[new, s + three] = gap + shared, item + cost[t, start // two + j]
+                rows[new, s + two] = gap + shared
+                rows[new, s + three] = item + cost[t, start // two + j]
             rows[new, count + one] = last + shared
         else:
             for j in range(count // two):
@@ -85,15 +90,17 @@ def leap(cost: np.ndarray, rows: np.ndarray, stride: int) -> None:
         row = rows[block + 1]
         for quarter in range(stride // 4):
             t = np.uint64(block * stride + 4 * quarter)
-            a, b, c, d = row[PAD - 1], np.inf, np.inf, np.inf  # The previous state's, before each frame.
+            # The previous state's totals before each of the four frames.
+            before0 = row[PAD - 1]
+            before1 = before2 = before3 = np.inf
             row[PAD - 1] = np.inf
             for s in range(np.uint64(cost.shape[1])):
-                total = row[s + two]
-                a, total = total, cost[t, s] + (a if a < total else total)
-                b, total = total, cost[t + one, s] + (b if b < total else total)
-                c, total = total, cost[t + two, s] + (c if c < total else total)
-                d, total = total, cost[t + three, s] + (d if d < total else total)
-                row[s + two] = total
+                total0 = row[s + two]
+                total1 = cost[t, s] + (before0 if before0 < total0 else total0)
+                total2 = cost[t + one, s] + (before1 if before1 < total1 else total1)
+                total3 = cost[t + two, s] + (before2 if before2 < total2 else total2)
+                row[s + two] = cost[t + three, s] + (before3 if before3 < total3 else total3)
+                before0, before1, before2, before3 = total0, total1, total2, total3
 
 
 @kernel
@@ -102,18 +109,23 @@ def trace(rows: np.ndarray, skips: bool, first: int, state: int, states: np.ndar
 
     Returns how close the closest decision was, and the largest total on the way.
     """
-    margin, largest = np.inf, 0.0
+    margin = np.inf
+    largest = 0.0
     t = len(states)
     while t:
-        row, at = np.uint64(t), np.uint64(state - first + PAD)
-        stay, step = rows[row, at], rows[row, at - np.uint64(1)]
+        row = np.uint64(t)
+        at = np.uint64(state - first + PAD)
+        stay = rows[row, at]
+        step = rows[row, at - np.uint64(1)]
         skip = rows[row, at - np.uint64(2)] if skips and state & 1 else np.inf
         move, other = (skip, step) if skip < step else (step, skip)
         if move < stay:
             state -= 2 if skip < step else 1
-            best, second = move, stay if stay < other else other
+            best = move
+            second = stay if stay < other else other
         else:
-            best, second = stay, move
+            best = stay
+            second = move
         margin = second - best if second - best < margin else margin
         largest = abs(best) if abs(best) > largest else largest
         t -= 1
@@ -135,7 +147,8 @@ def trace_strips(
     """As :func:`trace`, from checkpoints. ``strip`` is room for the rows between two of them."""
     n_states = checkpoints.shape[1] - PAD - 1
     reach = 2 * stride if skips else stride
-    margin, largest = np.inf, 0.0
+    margin = np.inf
+    largest = 0.0
     block = (len(cost) - 1) // stride
     while block >= 0:
         frames = slice(block * stride, (block + 1) * stride)
@@ -155,7 +168,8 @@ def trace_strips(
 @kernel
 def has_faint(cost: np.ndarray, gap_cost: np.ndarray, states: np.ndarray, faint: float) -> bool:
     """Whether any cost differs from the path's own in its frame, but by less than ``faint``."""
-    own, count = np.empty(len(cost)), 0
+    own = np.empty(len(cost))
+    count = 0
     for t in range(len(cost)):
         if len(gap_cost):
             own[t] = cost[t, states[t] >> 1] if states[t] & 1 else gap_cost[t]
@@ -187,7 +201,9 @@ def cheapest_states(cost: np.ndarray, skips: bool, rows: np.ndarray, states: np.
 
     ``cost`` is (n_frames, n_states), and ``rows``, from ``new_rows(n_frames + 1, n_states)``, is reusable.
     """
-    zero, n_states = np.int64(0), cost.shape[1]  # Not literals, which would compile the callees again.
-    rows[0, 0], rows[0, 1] = np.inf, 0.0
+    zero = np.int64(0)  # Not a literal, which would compile the callees again.
+    n_states = cost.shape[1]
+    rows[0, 0] = np.inf
+    rows[0, 1] = 0.0
     sweep(cost, rows[0, :0], skips, zero, n_states, rows[0, :PAD], rows, zero + 1)
     trace(rows, skips, zero, n_states, states)

@@ -60,7 +60,8 @@ class Connection:
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """Say what has become of the cluster, if that is why the block fails."""
-        distributed, address = require("distributed", "dask"), self._client.scheduler.address
+        distributed = require("distributed", "dask")
+        address = self._client.scheduler.address
         try:
             yield
         except distributed.KilledWorker as error:
@@ -98,7 +99,8 @@ def connect(scheduler: Any) -> Iterator[Connection]:
             stack.callback(client.close)
         if client.status != "running":
             raise ConnectionError("The Dask client is not connected to a scheduler. Make a new one.")
-        connection, stop = Connection(client), threading.Event()
+        connection = Connection(client)
+        stop = threading.Event()
         stack.callback(stop.set)
         threading.Thread(target=connection.watch, args=[stop], daemon=True).start()
         with connection.explaining():

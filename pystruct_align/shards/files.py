@@ -14,7 +14,9 @@ class FileFrames:
 
     def __init__(self, frames: np.ndarray, whole: np.memmap) -> None:
         self.path = os.fspath(whole.filename or "")
-        self.shape, self.dtype, self._strides = frames.shape, frames.dtype, frames.strides
+        self.shape = frames.shape
+        self.dtype = frames.dtype
+        self._strides = frames.strides
         self._offset = whole.offset + frames.ctypes.data - whole.ctypes.data
         self._stamp = _stamp(frames, whole.base)
 

@@ -30,7 +30,8 @@ class _SharedLimit:
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_users = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._n_users = 0
 
     def add_users(self, change: int) -> None:
         with self._lock:
@@ -68,7 +69,8 @@ def thread_pool(n_jobs: int | None) -> ThreadPoolExecutor:
 
 @contextmanager
 def on_threads(groups: list[list[Stream]], n_jobs: int | None) -> Iterator[Run]:
-    pool, lock = thread_pool(n_jobs), threading.Lock()
+    pool = thread_pool(n_jobs)
+    lock = threading.Lock()
     states: list[Any] = [None] * len(groups)
     busy: set[int] = set()
 

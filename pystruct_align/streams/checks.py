@@ -103,7 +103,8 @@ class Stream:
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray]]:
         """Runs of frames that are small enough to copy, each after its first frame's index."""
-        frames, step = self.frames, max(1, _BLOCK_VALUES // self.n_features)
+        frames = self.frames
+        step = max(1, _BLOCK_VALUES // self.n_features)
         for start in range(0, len(frames), step):
             yield start, frames[start : start + step]
 
@@ -157,7 +158,8 @@ def check_streams(
             if not isinstance(x, tuple | list | np.ndarray) or len(x) != 2:
                 raise ValueError("expected a (frames, items) pair. X is a list of such pairs.")
             twin = recordings.get(id(x[0]))
-            source, items = twin.source if twin else _check_frames(x[0]), _check_items(x[1])
+            source = twin.source if twin else _check_frames(x[0])
+            items = _check_items(x[1])
             n_frames, width = source.shape
             n_features = n_features or width
             if width != n_features:

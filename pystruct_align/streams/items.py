@@ -62,7 +62,8 @@ class ItemEncoder:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "ItemEncoder":
-        labels, n_dims = state["items.labels"], state["items.n_dims"]
+        labels = state["items.labels"]
+        n_dims = state["items.n_dims"]
         if type(n_dims) is not int or (labels is not None and len(set(labels)) != n_dims):
             raise ValueError("items.n_dims must count the dimensions, or the distinct labels")
         return cls(labels and tuple(labels), n_dims)

@@ -12,7 +12,8 @@ def to_spans(y: np.ndarray, n_items: int) -> np.ndarray:
     cuts = np.searchsorted(y[frames], np.arange(n_items + 1))
     present = cuts[1:] > cuts[:-1]
     spans = np.full((n_items, 2), np.nan)
-    spans[present, 0], spans[present, 1] = frames[cuts[:-1][present]], frames[cuts[1:][present] - 1] + 1
+    spans[present, 0] = frames[cuts[:-1][present]]
+    spans[present, 1] = frames[cuts[1:][present] - 1] + 1
     return spans
 
 
@@ -140,8 +141,10 @@ def edge_bounds(
     and ``longest`` limit the lengths of the states. State ``s`` can only hold frames in
     ``earliest[s]:latest[s + 1]``, and a path that keeps to these windows keeps to the times.
     """
-    low, high = np.zeros(chain.n_states + 1), np.full(chain.n_states + 1, float(n_frames))
-    high[0], low[-1] = 0, n_frames
+    low = np.zeros(chain.n_states + 1)
+    high = np.full(chain.n_states + 1, float(n_frames))
+    high[0] = 0
+    low[-1] = n_frames
     if times is not None:
         starts = np.arange(chain.n_states)[chain.items]
         for edges, known, is_start in ((starts, times[:, 0], True), (starts + 1, times[:, 1], False)):
@@ -149,11 +152,10 @@ def edge_bounds(
                 low[edges] = np.fmax(low[edges], known)
             if not is_start or not within:
                 high[edges] = np.fmin(high[edges], known)
-    lengths = (
-        chain.shortest() if shortest is None else shortest,
-        np.full(chain.n_states, n_frames) if longest is None else np.minimum(longest, n_frames),
-    )
-    earliest, latest = earliest_path(low, *lengths), latest_path(high, *lengths)
+    least = chain.shortest() if shortest is None else shortest
+    most = np.full(chain.n_states, n_frames) if longest is None else np.minimum(longest, n_frames)
+    earliest = earliest_path(low, least, most)
+    latest = latest_path(high, least, most)
     if (earliest > latest).any():
         if times is not None:
             _check_gaps(chain, n_frames, times, within)
