@@ -43,6 +43,7 @@ def filmed(path, seed):
     image = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=10, width=64, height=48)
+        stream.thread_count = 3  # By default it follows the cores, and the pictures change with it.
         for item in np.repeat(y, 2):
             if item >= 0:
                 image = np.roll(image, moves[script[item]], axis=(0, 1))
