@@ -14,6 +14,7 @@ CLAIMS = {
     "align_by_clustering": lambda figure: (
         min(figure("clustering"), figure("labels")) > figure("Diagonal") + 10
     ),
+    "plot_alignment": lambda figure: figure("Aligner") > figure("clustering") > 40,
     "compare_with_chain_crf": lambda figure: figure("Model") > figure("forced") > figure("Diagonal"),
 }
 
@@ -25,6 +26,4 @@ def test_example(name, capsys, monkeypatch, tmp_path):
     monkeypatch.setattr("sys.argv", [name])
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     output = capsys.readouterr().out
-    assert output
-    if name in CLAIMS:
-        assert CLAIMS[name](lambda label: float(re.search(rf"{label}:? +([\d.]+)", output)[1])), output
+    assert CLAIMS[name](lambda label: float(re.search(rf"{label}:? +([\d.]+)", output)[1])), output

@@ -15,11 +15,13 @@ def test_diagonal_shares_the_frames_equally():
 @pytest.mark.parametrize(
     ("background", "n_gaps"), [("required", {4}), ("none", {0}), ("optional", {0, 1, 2, 3, 4})]
 )
-def test_random_assignments_are_valid(background, n_gaps):
-    X = [(np.zeros((7, 1)), [0, 1, 2])] * 30
+def test_random_assignments_have_all_the_numbers_of_gaps_that_are_allowed(background, n_gaps):
+    X = [(np.zeros((7, 1)), [0, 1, 2])] * 300
+    found = set()
     for y in RandomAssignment(background=background).fit(X).labels_:
         check_assignment(y, 7, 3)
-        assert np.count_nonzero(np.diff(y < 0, prepend=False) & (y < 0)) in n_gaps
+        found.add(np.count_nonzero(np.diff(y < 0, prepend=False) & (y < 0)))
+    assert found == n_gaps
 
 
 def test_random_assignments_scatter_around_the_diagonal_and_follow_the_seed():

@@ -31,6 +31,7 @@ def test_logs_are_aligned_in_their_own_time_on_a_cluster(run, logs):
         n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None
     ) as cluster:
         said = run(f"align in -o out --times in --save-model a.model --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
     assert "6 logs" in said
     assert "take0.csv: left out the column 'state'" in said
     assert jaccard(run) > 80
