@@ -1,18 +1,23 @@
 """Runs the snippets of the README and the manual, and the examples in docstrings."""
 
 import doctest
-import os
 import pkgutil
 import re
+import runpy
+import shlex
+import shutil
 import subprocess
 import sysconfig
 import textwrap
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from click.testing import CliRunner
 
 import pystruct_align
+from pystruct_align.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.rst", *ROOT.glob("docs/*.rst")]}
@@ -41,6 +46,16 @@ def snippets(page):
             yield from ((line, "shell", heavy) for line in RUNNABLE.findall(code.replace("\\\n", " ")))
 
 
+def run_command(program, *arguments):
+    """In this process, which has its imports and its kernels loaded."""
+    if program == "python":
+        with patch("sys.argv", list(arguments)):
+            runpy.run_path(arguments[0], run_name="__main__")
+    else:
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+
+
 def runs():
     for page in sorted(PAGES):
         weights = {heavy for _, _, heavy in snippets(page)}
@@ -54,7 +69,6 @@ def runs():
 def test_snippets(page, with_heavy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     namespace = {"__name__": "__main__"}
     for code, kind, heavy in snippets(page):
@@ -63,7 +77,12 @@ def test_snippets(page, with_heavy, tmp_path, monkeypatch):
         if kind == "python":
             exec(compile(code, page, "exec"), namespace)
         else:
-            subprocess.run(code, shell=True, check=True)
+            run_command(*shlex.split(code, comments=True))
+
+
+def test_the_command_is_installed():
+    command = shutil.which("pystruct-align", path=sysconfig.get_path("scripts"))
+    assert pystruct_align.__version__ in subprocess.check_output([command, "--version"], text=True)
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -112,7 +112,10 @@ def test_a_lost_scheduler_is_reported(tmp_path, caplog, monkeypatch, work):
     with started("scheduler", file, "--port", "0") as scheduler, started("worker", file, "--no-nanny"):
         with Client(scheduler_file=file, set_as_default=False) as client:
             address = client.scheduler.address
-        with pytest.raises(ConnectionError, match=f"Lost the Dask scheduler at {address}"):
+        with (
+            dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # Dask may try again for 30 s.
+            pytest.raises(ConnectionError, match=f"Lost the Dask scheduler at {address}"),
+        ):
             without_hanging(work, address, scheduler.kill)
     assert "distributed.client" not in [record.name for record in caplog.records if record.exc_info]
 

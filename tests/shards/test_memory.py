@@ -43,22 +43,38 @@ def recording(seed, n_frames, n_items, n_features, dtype):
     return means[np.append(labels, 10)[y]] + rng.random((n_frames, n_features), dtype), labels, y
 
 
-@pytest.mark.parametrize(
-    "estimator", [pytest.param(Aligner, marks=pytest.mark.heavy), DiscriminativeClustering]
-)
-def test_a_corpus_of_four_times_the_memory(tmp_path, capped, assert_same_fit, estimator):
-    cap, in_memory, on_disk = 640_000_000, [], []
+CAP = 640_000_000
+
+
+@pytest.fixture
+def large_corpus(tmp_path):
+    """Streams of four times the cap, in memory and on disk. The first ten repeat."""
     recordings = [recording(seed, 2000, 4, 128, float) for seed in range(10)]
     for n, (frames, _, _) in enumerate(recordings):
         np.save(tmp_path / f"{n}.npy", frames)
     # Ten files stand for 1,300: to a fit, each NpyFile and each view is a recording of its own.
+    in_memory, on_disk = [], []
     for n in range(1300):
         frames, labels, _ = recordings[n % 10]
         in_memory.append((frames[:], labels))
         on_disk.append((NpyFile(tmp_path / f"{n % 10}.npy"), labels))
-    assert sum(frames.nbytes for frames, _ in in_memory) > 4 * cap
-    expected = estimator(n_jobs=2).fit(in_memory)  # First, so that the capped process need not compile.
-    assert_same_fit(capped(cap, estimator(n_jobs=2).fit, on_disk), expected)
+    assert sum(frames.nbytes for frames, _ in in_memory) > 4 * CAP
+    return in_memory, on_disk
+
+
+@pytest.mark.heavy
+def test_the_aligner_fits_four_times_the_memory(large_corpus, capped, assert_same_fit):
+    in_memory, on_disk = large_corpus
+    expected = Aligner(n_jobs=2).fit(in_memory)  # First, so that the capped process need not compile.
+    assert_same_fit(capped(CAP, Aligner(n_jobs=2).fit, on_disk), expected)
+
+
+def test_the_clustering_fits_four_times_the_memory(large_corpus, capped):
+    in_memory, on_disk = large_corpus
+    expected = DiscriminativeClustering().fit(in_memory[:10])  # Repeating streams changes nothing.
+    found = capped(CAP, DiscriminativeClustering(n_jobs=2).fit, on_disk)
+    np.testing.assert_array_equal(found.labels_, expected.labels_ * 130)
+    np.testing.assert_allclose(found.coef_, expected.coef_, atol=1e-9)
 
 
 def test_1500_items_in_300000_frames_within_a_gigabyte(capped):
