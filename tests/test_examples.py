@@ -14,7 +14,7 @@ CLAIMS = {
     "align_by_clustering": lambda figure: (
         min(figure("clustering"), figure("labels")) > figure("Diagonal") + 10
     ),
-    "plot_alignment": lambda figure: figure("Aligner") > figure("clustering") > 40,
+    "plot_alignment": lambda figure: figure("Aligner") > figure("clustering") > 55,
     "compare_with_chain_crf": lambda figure: figure("Model") > figure("forced") > figure("Diagonal"),
 }
 

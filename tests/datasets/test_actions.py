@@ -94,7 +94,7 @@ def test_variants_of_the_layout_give_one_corpus(folder, variant):
     for name, video in corpus.videos.items():
         np.testing.assert_array_equal(video.frames, FRAMES[name])
         np.testing.assert_array_equal(video.truth, TRUTH[name])
-        assert not np.asarray(video.frames).flags.owndata
+        assert not np.asarray(video.frames).flags.writeable  # As a copy would be.
 
 
 def test_a_truth_that_is_a_little_longer_is_cut(folder):
