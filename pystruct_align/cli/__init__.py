@@ -101,7 +101,7 @@ _INPUTS = _options(
     _option(
         "--step", _STRETCH, "Time between rows of features; by default it follows the scripts.", "SECONDS"
     ),
-    _option("--device", str, "Where an image model runs, such as cuda.", "NAME", default="cpu"),
+    _option("--device", str, "Where pretrained models run, such as cuda.", "NAME", default="cpu"),
     _option("--cache", _NEW_FOLDER, "Where features are kept between runs."),
     _option("--background", _BACKGROUND, "Time between lines is optional by default."),
     _option("-j --jobs", click.IntRange(1), "Threads; by default, one a core.", "N"),

@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..aligner import Rules, check_feasible
-from ..features import Features, RecordingTransformer, text_transformer
+from ..features import Features, Pretrained, RecordingTransformer, text_transformer
 from ..io import SavedModel, checksum, wording
 from ..shards import executor
 from ..streams import StreamError, StreamWarning, check_streams
@@ -63,6 +63,7 @@ class Corpus:
             self._choose_text()
         with problems.catch():
             self.features = choose_features(inputs, self._all, model)
+            self._note_unused_device()
         if inputs.scheduler:
             with problems.catch(), executor(scheduler=inputs.scheduler):
                 pass
@@ -155,8 +156,15 @@ class Corpus:
             note("the lines look like symbols, so each is a label. --text words reads them as words.")
         elif not self.model and self.inputs.text != "labels":
             self.text = text_transformer(self.inputs.text or "words")
+        if isinstance(self.text, Pretrained):
+            self.text.set_params(device=self.inputs.device)
         if self.text:
             self.text.check_installed()
+
+    def _note_unused_device(self) -> None:
+        is_used = isinstance(self.text, Pretrained) or isinstance(self.features, Pretrained)
+        if self.inputs.device != "cpu" and not is_used:
+            note(f"--device {self.inputs.device} has no effect, since only model:NAME features run there.")
 
     def _check(self, recording: Recording) -> None:
         """Raise now what the estimators would raise after the long work."""

@@ -9,7 +9,7 @@ from .imagetext import ImageTextModel, pretrained_video
 from .logs import LogStatistics
 from .motion import MotionHistograms
 from .outlines import Outline, outline
-from .pretrained import DownloadNote
+from .pretrained import DownloadNote, Pretrained
 from .probing import VideoInfo, probe
 from .recordings import Features, RecordingTransformer
 from .samples import SoundInfo, probe_sound, read_samples
@@ -33,6 +33,7 @@ __all__ = [
     "MotionHistograms",
     "Outline",
     "ParsedWords",
+    "Pretrained",
     "RecordingTransformer",
     "SentenceModel",
     "SoundInfo",

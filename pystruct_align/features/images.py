@@ -12,6 +12,7 @@ import numpy as np
 from ..extras import require
 from .container import PathLike
 from .decoding import Picture
+from .devices import inference_on
 from .networks import BATCH, SIDE, Network, load_network, processed, uncropped
 from .pretrained import Pretrained
 from .recordings import Features
@@ -77,14 +78,13 @@ class ImageModel(PretrainedVideo):
         return super().from_state({"crop": True} | state)
 
     def _describe(self, pictures: Iterator[Picture]) -> Iterator[Span]:
-        torch = require("torch", "images")
         processor, model = self._network()
         # Of a model of both images and text, such as CLIP, take the half that sees.
         model = getattr(model, "vision_model", model)
         prepare = partial(processed, processor) if self.crop else uncropped(processor)
         for batch in batches(pictures, BATCH):
             pixels = prepare([picture.image for picture in batch])
-            with torch.inference_mode():
+            with inference_on(self.device, "images"):
                 hidden = model(pixel_values=pixels.to(self.device, model.dtype)).last_hidden_state
                 # Convolutional networks give (batch, channels, y, x), transformers (batch, tokens, channels).
                 vectors = hidden.mean(dim=(2, 3) if hidden.ndim == 4 else 1).float().cpu().numpy()

@@ -13,8 +13,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils._param_validation import Interval
 
-from ..extras import require
 from .decoding import read_pictures
+from .devices import inference_on
 from .images import ImageModel, PretrainedVideo
 from .motion import N_LOOKS, MotionHistograms
 from .networks import BATCH, SIDE, load_tokenizer, reads_text, uncropped
@@ -102,8 +102,8 @@ class ImageTextModel(PretrainedVideo):
     def _see(self, images: Iterator[np.ndarray]) -> np.ndarray:
         processor, model = self._network()
         prepare = uncropped(processor)
-        inputs = (prepare(batch).to(self.device, model.dtype) for batch in batches(images, BATCH))
-        return np.concatenate([_embed(model.get_image_features, pixel_values=batch) for batch in inputs])
+        inputs = (prepare(batch).to(model.dtype) for batch in batches(images, BATCH))
+        return np.concatenate([self._embed(model.get_image_features, pixel_values=batch) for batch in inputs])
 
     def _read(self, lines: list[str]) -> np.ndarray:
         model = self._network().model
@@ -111,19 +111,19 @@ class ImageTextModel(PretrainedVideo):
         # SigLIP reads its last position, so it needs every line padded as in its training.
         length = min(tokenizer.model_max_length, model.config.text_config.max_position_embeddings)
         options = {"padding": "max_length", "max_length": length, "truncation": True, "return_tensors": "pt"}
-        inputs = (tokenizer(batch, **options).to(self.device) for batch in batches(lines, _LINES_AT_A_TIME))
-        return np.concatenate([_embed(model.get_text_features, **batch) for batch in inputs])
+        inputs = (tokenizer(batch, **options) for batch in batches(lines, _LINES_AT_A_TIME))
+        return np.concatenate([self._embed(model.get_text_features, **batch) for batch in inputs])
+
+    def _embed(self, tower: Any, **inputs: Any) -> np.ndarray:
+        with _running, inference_on(self.device, "images"):
+            output = tower(**{name: tensor.to(self.device) for name, tensor in inputs.items()})
+            return normalize(output.pooler_output.float().cpu().numpy())
 
 
 def pretrained_video(name: str) -> PretrainedVideo:
     """The features that make the most of this model."""
     features = ImageModel(name)
     return ImageTextModel(name) if reads_text(features._weights()) else features
-
-
-def _embed(tower: Any, **inputs: Any) -> np.ndarray:
-    with _running, require("torch", "images").inference_mode():
-        return normalize(tower(**inputs).pooler_output.float().cpu().numpy())
 
 
 def _images_at(path: Path, times: np.ndarray, precision: float, monitor: Monitor) -> Iterator[np.ndarray]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..extras import require
+from .devices import check_device, memory_of
 from .pretrained import announce_download, loading_model, require_safe
 from .weights import Weights
 
@@ -79,15 +80,12 @@ def uncropped(processor: Any) -> Preparation:
 
 @lru_cache(maxsize=1)
 def _load(weights: Weights, device: str) -> Network:
-    try:
-        require("torch", "images").zeros(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(
-            f'PyTorch cannot use the device {device!r} here. Name another, such as "cpu".'
-        ) from error
+    check_device(device, "images")
     processor = _from_pretrained("AutoImageProcessor", weights)
     announce_download(weights, "images")
-    return Network(processor, _from_pretrained("AutoModel", weights).to(device).eval())
+    model = _from_pretrained("AutoModel", weights)
+    with memory_of(device, "images"):
+        return Network(processor, model.to(device).eval())
 
 
 def _from_pretrained(loader: str, weights: Weights) -> Any:

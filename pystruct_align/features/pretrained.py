@@ -24,6 +24,7 @@ class Pretrained(Transformer):
     """Features from the model called ``name``. Once fitted or saved, they keep to the same weights."""
 
     name: str
+    device: str
     #: The extra that installs what the model needs.
     _extra: ClassVar[str]
     #: Whose model a name without a slash is, if they have one of that name.

@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from pystruct_align.cli import main
 from pystruct_align.features import ImageModel, SentenceModel, weights
 from pystruct_align.features.decoding import read_pictures
 
@@ -230,3 +232,22 @@ def test_image_models_see_the_whole_picture_unless_they_were_saved_cropped(write
     for cropped in (version_1, saved_and_loaded(version_1)):
         assert rows(cropped, plain) == pytest.approx(features(cv2.resize(seen, (256, 256))), abs=1e-6)
         assert rows(cropped, marked) == pytest.approx(rows(cropped, plain), abs=1e-4)
+
+
+@pytest.mark.heavy
+def test_a_sentence_model_runs_where_it_is_told_and_does_not_save_that(tmp_path):
+    folder = save_sentence_model(tmp_path)
+    elsewhere = SentenceModel(folder, device="meta")
+    assert elsewhere._model().device.type == "meta"
+    assert saved_and_loaded(elsewhere)._model().device.type == "cpu"
+
+
+@pytest.mark.heavy
+def test_the_command_gives_its_device_to_a_sentence_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("a.npy", np.repeat(np.eye(2), 20, axis=0))
+    Path("a.txt").write_text("\n".join(LINES[0]))
+    options = f"--fps 5 --text model:{save_sentence_model('model')} --device abacus"
+    assert (
+        "cannot use the device 'abacus'" in CliRunner().invoke(main, f"align a.npy -o out {options}").stderr
+    )
