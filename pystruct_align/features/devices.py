@@ -8,26 +8,34 @@ from typing import Any
 from ..extras import require
 
 _switching_cudnn = Lock()  # The switch is one for the whole process.
+# Only PyTorch's allocator has a class for this. The driver and cuBLAS raise RuntimeError.
+_SIGNS_OF_NO_MEMORY = ("out of memory", "ALLOC_FAILED")
 
 
 def check_device(device: str, extra: str) -> None:
-    """Raise ValueError, with the devices that there are, unless PyTorch can use this one."""
+    """Raise ValueError, with the cause or the devices that there are, unless PyTorch can use this one."""
     torch = require("torch", extra)
     try:
-        torch.zeros(1, device=device)
-    except torch.OutOfMemoryError as error:
-        raise _too_full(device) from error
+        with memory_of(device, extra):
+            torch.zeros(1, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"PyTorch cannot use the device {device!r} here. {_advice(torch)}") from error
+        advice = _advice(torch, device, error)
+        raise ValueError(f"PyTorch cannot use the device {device!r} here. {advice}") from error
 
 
 @contextmanager
 def memory_of(device: str, extra: str) -> Iterator[None]:
     """Say which device has run out of memory, and what to do."""
+    torch = require("torch", extra)
     try:
         yield
-    except require("torch", extra).OutOfMemoryError as error:
-        raise _too_full(device) from error
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or any(s in str(error) for s in _SIGNS_OF_NO_MEMORY):
+            raise MemoryError(
+                f"The device {device!r} has too little free memory for this model. "
+                "Free some, or choose a smaller model or the device cpu."
+            ) from error
+        raise
 
 
 @contextmanager
@@ -51,19 +59,15 @@ def _without_cudnn(torch: Any) -> Iterator[None]:
             torch.backends.cudnn.enabled = was_enabled
 
 
-def _advice(torch: Any) -> str:
+def _advice(torch: Any, device: str, error: Exception) -> str:
     devices = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     if torch.backends.mps.is_available():
         devices.append("mps")
+    # A GPU is counted even if its driver is too old.
+    if device in devices or f"{device}:0" in devices:
+        return str(error).strip().partition("\n")[0]
     if len(devices) > 1:
         return f"Choose among {', '.join(devices)}."
     if torch.backends.cuda.is_built():
         return "It finds no GPU. Choose cpu, or check the GPU's driver and CUDA_VISIBLE_DEVICES."
     return f"This build, {torch.__version__}, has no CUDA. Choose cpu, or install a build for your GPU."
-
-
-def _too_full(device: str) -> MemoryError:
-    return MemoryError(
-        f"The device {device!r} has too little free memory for this model. "
-        "Free some, or choose a smaller model or the device cpu."
-    )

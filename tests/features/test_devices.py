@@ -1,6 +1,7 @@
 """The option ``device``, as far as it can be checked without a GPU. See also ``test_pretrained.py``."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -41,3 +42,19 @@ def test_a_full_device_is_named_and_cudnn_is_left_as_it_was():
         assert not torch.backends.cudnn.enabled
         raise torch.OutOfMemoryError
     assert torch.backends.cudnn.enabled
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("cause", "error", "message"),
+    [
+        ("CUDA error: out of memory", MemoryError, "too little free memory"),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED", MemoryError, "too little free memory"),
+        ("The NVIDIA driver is too old.\nHints for debugging", ValueError, "driver is too old.$"),
+    ],
+)
+def test_a_gpu_that_is_there_but_fails_is_refused_with_the_cause(monkeypatch, cause, error, message):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.zeros", Mock(side_effect=RuntimeError(cause)))
+    with pytest.raises(error, match=message):
+        check_device("cuda", "images")
