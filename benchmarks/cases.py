@@ -1,5 +1,7 @@
 """Harder versions of a set of streams, and generated ones. Each gives a new ``(X, Y)``."""
 
+from collections import Counter
+
 import numpy as np
 
 from pystruct_align.oracle import Chain
@@ -31,6 +33,49 @@ def with_offsets(X, Y):
     rng = np.random.default_rng(0)
     deviation = np.vstack([frames for frames, _ in X]).astype(float).std(axis=0)
     return [(frames + deviation * rng.normal(size=len(deviation)), items) for frames, items in X], Y
+
+
+def common_run(X, Y, length):
+    """Recordings of one order: the commonest run of so many lines, cut out with half of the gaps around it."""
+    runs = [
+        {tuple(items[first : first + length]): first for first in range(len(items) - length + 1)}
+        for _, items in X
+    ]
+    [(run, _)] = Counter(run for own in runs for run in own if len(set(run)) > 2).most_common(1)
+    new_X, new_Y = [], []
+    for (frames, items), y, own in zip(X, Y, runs, strict=True):
+        if run in own:
+            spans = to_spans(y, len(items)).astype(int)
+            middles = np.hstack([0, (spans[:-1, 1] + spans[1:, 0]) // 2, len(y)])
+            kept = slice(middles[own[run]], middles[own[run] + length])
+            new_X.append((frames[kept], np.array(run)))
+            new_Y.append(np.where(y[kept] < 0, -1, y[kept] - own[run]))
+    return new_X[:40], new_Y[:40]
+
+
+def spliced(X, Y, n_labels, n_streams, seed=0):
+    """Recordings of one order, joined from examples of the commonest labels and the gaps before them."""
+    rng = np.random.default_rng(seed)
+    examples = {}
+    for (frames, items), y in zip(X, Y, strict=True):
+        stops = to_spans(y, len(items))[:, 1].astype(int)
+        for label, start, stop in zip(items, [0, *stops], stops, strict=False):
+            examples.setdefault(label, []).append((frames[start:stop], y[start:stop] >= 0))
+    script = rng.permutation(sorted(examples, key=lambda label: -len(examples[label]))[:n_labels])
+    n_streams = min(n_streams, *(len(examples[label]) for label in script))
+    picks = [rng.permutation(len(examples[label])) for label in script]
+    new_X, new_Y = [], []
+    for n in range(n_streams):
+        parts = [examples[label][own[n]] for label, own in zip(script, picks, strict=True)]
+        new_X.append((np.vstack([frames for frames, _ in parts]), script))
+        new_Y.append(np.hstack([np.where(inside, item, -1) for item, (_, inside) in enumerate(parts)]))
+    return new_X, new_Y
+
+
+def rare_labels(X, Y):
+    """Each label is split into many, a few common and most rare, as the words of a text are."""
+    rng = np.random.default_rng(0)
+    return [(frames, 1000 * items + rng.zipf(1.5, len(items)) % 1000) for frames, items in X], Y
 
 
 def scrambled(frames):

@@ -37,6 +37,7 @@ class Config:
     last_temper: float = 0.8
     margin: int = 9  # Units by which an edge may move in a round.
     timed_odds: float = 1.2  # The weight of a label's timed lines, however few, over that of its others.
+    landmark_items: int = 2500  # The streams that teach where edges lie have about this many lines.
 
     # The search.
     sample_items: int = 700

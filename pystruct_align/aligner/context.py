@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..streams import principal_axes
 from .units import pool
 
 _N_AXES = 12
@@ -28,7 +29,7 @@ class Context:
     def fit(cls, all_frames: Sequence[np.ndarray], all_cuts: Sequence[np.ndarray]) -> "Context":
         """From projected frames, whose last column is the clock's."""
         units = np.vstack(list(map(pool, all_frames, all_cuts)))
-        vectors = np.linalg.eigh(units[:, :-1].T @ units[:, :-1])[1][:, ::-1][:, :_N_AXES]
+        vectors = principal_axes(units[:, :-1], _N_AXES)[1].T
         n_axes = vectors.shape[1]
         raw = cls(np.pad(vectors, ((0, 1), (0, 0))), np.zeros(2 * n_axes), np.ones(2 * n_axes))
         features = np.vstack(list(map(raw.of, all_frames, all_cuts)))

@@ -17,6 +17,7 @@ from .frontend import FrameSpace
 from .grammar import Grammar
 from .grid import Grid, Reader, Track
 from .items import ItemSpace
+from .landmarks import Landmarks
 from .levels import median
 from .model import N_SAMPLES, Belief, Model
 from .paths import Paths, Rules, join_edges
@@ -41,6 +42,7 @@ class Ensemble:
     votes: np.ndarray  # A model without a vote only bears on the confidence.
     trust: Trust
     grammar: Grammar | None  # A model of version 1 has none.
+    landmarks: Landmarks | None  # If some times were known.
 
 
 class Decoded(NamedTuple):
@@ -79,6 +81,8 @@ def decode_shard(streams: Sequence[Stream], state: Any, ensemble: Ensemble, read
     for index, track in enumerate(tracks):
         items = grid.items_of(index)
         edges = path[grid.edges_of(index)] - grid.first_frame[index]
+        if ensemble.landmarks is not None:
+            edges = ensemble.landmarks.moved(track, grid.design[items], edges)
         spans = _allowed_spans(track.stream, reader.rules, edges, absent[items])
         decoded.append(
             Decoded(spans, cues.sliced(items), track.projected.correction.gain, track.projected.wild_frames)

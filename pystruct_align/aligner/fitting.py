@@ -18,6 +18,7 @@ from .grammar import Grammar
 from .grid import Grid, Reader, Track, known_shares
 from .hints import hint_weight
 from .items import ItemSpace, Ridge
+from .landmarks import Landmarks
 from .learner import Learner, Weights
 from .model import Belief, Model
 from .paths import Rules
@@ -56,7 +57,7 @@ class Fit:
 
         An ensemble from an ``earlier`` fit of the same streams spares most of the search.
         """
-        sample = choose_sample(self.streams, self.config)
+        sample = choose_sample(self.streams, self.config.sample_items)
         reader = self._reader(sample, earlier)
         items = reader.items
         narrow = items.narrowed(sample, _SAMPLE_DIMS)
@@ -97,11 +98,27 @@ class Fit:
         cues = label_cues(self.streams, items, search)
         n_recordings = len(one_per_recording(self.streams))
         trust = Trust.fit(cues, learner.ridge.design, leverage, models[0].emission.sharpness, n_recordings)
-        grammar = Grammar.fit(self.streams, items)
         ensemble = Ensemble(
-            reader.frames, reader.context, items, reader.units_per_item, tuple(models), votes, trust, grammar
+            frames=reader.frames,
+            context=reader.context,
+            items=items,
+            units_per_item=reader.units_per_item,
+            models=tuple(models),
+            votes=votes,
+            trust=trust,
+            grammar=Grammar.fit(self.streams, items),
+            landmarks=self._landmarks(reader, models[0]),
         )
         return ensemble, learner.ridge
+
+    def _landmarks(self, reader: Reader, model: Model) -> Landmarks | None:
+        timed = [stream for stream in self.streams if known_shares([stream]).any()]
+        if not timed or not self.config.landmark_items:
+            return None
+        tracks = list(reader.tracks(choose_sample(timed, self.config.landmark_items)))
+        grid = Grid(tracks, reader)
+        path = e_step(grid, model, model.expected(grid), relocates=True).belief.path
+        return Landmarks.fit(grid, tracks, grid.cuts[path])
 
     def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
         frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)

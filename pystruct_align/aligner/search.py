@@ -12,7 +12,6 @@ from scipy.special import softmax
 from ..metrics import span_scores
 from ..shards import one_blas_thread
 from ..streams import Stream
-from .config import Config
 from .grid import Grid, Reader
 from .judge import Judge
 from .learner import Learner
@@ -31,8 +30,8 @@ _N_AGREEING = 4
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
 
 
-def choose_sample(streams: Sequence[Stream], config: Config) -> list[Stream]:
-    """Streams with about ``sample_items`` items in all, whatever the order of ``streams``.
+def choose_sample(streams: Sequence[Stream], n_items: int) -> list[Stream]:
+    """Streams with about ``n_items`` items in all, whatever the order of ``streams``.
 
     Timed and untimed ones alternate, and no recording comes twice before all have come once.
     """
@@ -48,7 +47,7 @@ def choose_sample(streams: Sequence[Stream], config: Config) -> list[Stream]:
         n_taken[is_untimed] += 1
         priority[stream] = (uses[stream.recording] if is_untimed else 1, n_taken[is_untimed], is_untimed)
     ranked = sorted(ordered, key=priority.__getitem__)
-    count = int(np.searchsorted(np.cumsum([stream.n_items for stream in ranked]), config.sample_items)) + 1
+    count = int(np.searchsorted(np.cumsum([stream.n_items for stream in ranked]), n_items)) + 1
     if ranked[0].times is not None:
         count = max(count, 2)
     chosen = set(ranked[:count])

@@ -19,6 +19,7 @@ from .filler import Filler
 from .frontend import FrameSpace
 from .grammar import Grammar
 from .items import ItemSpace
+from .landmarks import N_KINDS, Landmarks, n_place_features
 from .levels import Levels
 from .model import Model
 
@@ -27,7 +28,8 @@ State = dict[str, Any]
 # The others (n_jobs, scheduler, verbose) describe a machine. A file must not choose where frames are sent.
 PARAMETERS = ("allow_missing", "background", "max_duration", "min_duration", "ridge", "supervised_weight")
 
-# Version 2. For each part, its entries and their shapes; a name stands for a size that they share.
+# Version 3, which is version 2 with landmarks. For each part, its entries and their shapes; a name stands
+# for a size that they share.
 _FRAMES = {
     "centre": ("features",),
     "scale": ("features",),
@@ -59,12 +61,13 @@ _DURATIONS = {
 }
 _FILLER = {"means": ("prototypes", "width"), "shares": ("prototypes",), "prices": (2,)}
 _GRAMMAR = {"vectors": ("classes", "dims"), "transitions": ("words", "words"), "intercept": (), "slope": ()}
+_LANDMARKS = {"axes": ("columns", "edge_axes"), "step": (), "weights": ("edge_dims", "place_features")}
 _LABEL_CUES = dict.fromkeys(("consensus", "mark", "information", "variety", "anchored"), ("dims",))
 
 
 def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
     state: State = {
-        "version": 2,
+        "version": 3,
         "parameters": {name: parameters[name] for name in PARAMETERS},
         **ensemble.items.encoder.get_state(),
         "items.kept": ensemble.items.kept,
@@ -88,6 +91,8 @@ def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:
         put("context", ensemble.context, _CONTEXT)
     if ensemble.grammar is not None:
         put("grammar", ensemble.grammar, _GRAMMAR)
+    if ensemble.landmarks is not None:
+        put("landmarks", ensemble.landmarks, _LANDMARKS)
     put("trust.labels", ensemble.trust.labels, _LABEL_CUES)
     for index, model in enumerate(ensemble.models):
         put(f"model{index}.emission", model.emission, _EMISSION)
@@ -132,8 +137,14 @@ def read(state: State) -> tuple[dict[str, Any], Ensemble]:
     if "grammar.vectors" in state:
         sizes["words"] = len(state["grammar.vectors"]) + 1
         grammar = Grammar(**get("grammar", _GRAMMAR))
+    landmarks = None
+    if "landmarks.axes" in state:
+        sizes["edge_dims"] = 2 * (items.n_dims - 1) + N_KINDS
+        sizes["place_features"] = n_place_features(state["landmarks.axes"].shape[1])
+        landmarks = Landmarks(**get("landmarks", _LANDMARKS))
+    votes = state["votes"]
     ensemble = Ensemble(
-        frames, context, items, state["units_per_item"], tuple(models), state["votes"], trust, grammar
+        frames, context, items, state["units_per_item"], tuple(models), votes, trust, grammar, landmarks
     )
     return state["parameters"], ensemble
 

@@ -11,7 +11,7 @@ import numpy as np
 from .files import atomic_write
 
 FORMAT = "pystruct_align model"
-VERSION = 2
+VERSION = 3
 
 
 class _Parts(NamedTuple):

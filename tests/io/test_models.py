@@ -85,8 +85,8 @@ def test_damage_is_refused_or_harmless(saved, place, cut):
 
 
 def test_a_newer_file_says_so(saved, tmp_path):
-    newer = json.dumps({"format": "pystruct_align model", "version": 3})
-    with pytest.raises(ValueError, match="newer pystruct_align, in version 3"):
+    newer = json.dumps({"format": "pystruct_align model", "version": 4})
+    with pytest.raises(ValueError, match="newer pystruct_align, in version 4"):
         load_model(rewrite(saved[0], tmp_path / "m", lambda *_: newer))
 
 
