@@ -104,7 +104,7 @@ class Aligner(BaseEstimator):
         min_duration: float | None = None,
         max_duration: float | None = None,
         ridge: float = 0.5,
-        supervised_weight: float = 2.0,
+        supervised_weight: float = 1.4,
         n_jobs: int | None = None,
         scheduler: Any = None,
         verbose: bool = False,

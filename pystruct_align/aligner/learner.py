@@ -29,7 +29,7 @@ class Weights(NamedTuple):
         n_lines = np.asarray((design != 0).sum(axis=0))
         timed_share = np.maximum(over_dimensions(design, known, prior=0), 1 / np.maximum(n_lines, 1) / 2)
         openness = 1 - over_dimensions(design, Classes.of(design).variety(streams), prior=0)
-        lines = config.timed_odds * np.sqrt(openness) * (1 - timed_share) / timed_share
+        lines = config.timed_odds * openness * (1 - timed_share) / timed_share
         n_whole = sum(stream.n_items for stream in streams if known_shares([stream]).mean() > 0.5)
         gaps = config.timed_odds * (len(known) - n_whole) / n_whole if n_whole else 0
         return cls(np.maximum(lines, least), max(gaps, least))
