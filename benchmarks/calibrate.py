@@ -1,9 +1,9 @@
 """Fit the coefficients of the Aligner's confidence: python benchmarks/calibrate.py FOLDER
 
-The data are the sets as they are, with a stream timed, held out, with foreign features, with
-lines swapped, with some or all scripts
-mispaired or reversed, and cut to a few streams; generated streams; pure noise; and small samples of the
-sentences in the folder "tacos" beside FOLDER. Each set is then judged under coefficients fitted without it.
+The data are the sets as they are, with a stream timed, held out, with foreign features, with lines swapped,
+with some or all scripts mispaired or reversed, cut to a few streams, cut or spliced to one order, and with
+rare labels; generated streams; pure noise; and small samples of the sentences in the folder "tacos" beside
+FOLDER. Each set is then judged under coefficients fitted without it.
 """
 
 import sys
@@ -25,6 +25,8 @@ from pystruct_align.features import text_transformer
 SOME_ITEMS = 600  # In each variant of a set.
 # Any other variant has 1.
 WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 1.5, "foreign": 0.5}
+# In log odds, and set by hand. A guess from one order is mostly all right or all wrong, and the latter is worse.
+CAUTION = 0.7
 
 
 class Sample(NamedTuple):
@@ -76,6 +78,26 @@ def variants_of(name, X, Y):
     return samples
 
 
+def rescripted(name, X, Y):
+    """Corpora of one order, which few sets are, and of mostly rare labels."""
+    count = max(7, np.searchsorted(np.cumsum([len(items) for _, items in X]), 1500))
+    rare = cases.rare_labels(X[:count], Y[:count])
+    variants = {
+        "a run of four": cases.common_run(X, Y, 4),
+        "a run of seven": cases.common_run(X, Y, 7),
+        "spliced": cases.spliced(X, Y, 7, 20),
+        "spliced, few": cases.spliced(X, Y, 10, 10, seed=1),
+        "spliced, no gaps": cases.without_gaps(*cases.spliced(X, Y, 8, 12, seed=2)),
+        "rare labels": rare,
+        "rare labels, no gaps": cases.without_gaps(*rare),
+    }
+    return [
+        observe(name, variant, aligner().fit, X, true_spans(X, Y))
+        for variant, (X, Y) in variants.items()
+        if len(X) >= 4
+    ]
+
+
 def hopeless(name, X, Y):
     """All scripts reversed, all mispaired, and frames of noise."""
     X, Y = X[:12], Y[:12]
@@ -105,13 +127,13 @@ def sentences(folder, count):
 def collect(folder):
     sets = load_sets(folder)
     weak = {f"noise {noise}": cases.generated(noise=noise, n_streams=20) for noise in (1, 5, 7, 14)}
-    jobs = [(variants_of, name, *data) for name, data in sets.items()]
+    jobs = [(job, name, *data) for job in (rescripted, variants_of) for name, data in sets.items()]
     jobs += [
         (hopeless, name, *sets[name]) for name in ("chords", "gtea_1", "salads_1", "speech") if name in sets
     ]
     jobs += [(generated, name, *data) for name, data in (cases.generated_sets() | weak).items()]
     if (tacos := Path(folder).parent / "tacos").is_dir():
-        jobs += [(sentences, tacos, count) for count in (25, 127)]
+        jobs += [(sentences, tacos, count) for count in (25, 60, 127)]
     return [sample for samples in for_each(lambda job, *rest: job(*rest), jobs) for sample in samples]
 
 
@@ -128,7 +150,7 @@ def fit(samples, names):
         np.hstack([sample.right[sample.counted] for sample in samples]),
         np.hstack(weights),
     )
-    model.coef_[0, list(names).index("one_order")] = COEFFICIENTS["one_order"]
+    model.coef_[0, list(names).index("one_order")] -= CAUTION
     return model
 
 
@@ -154,6 +176,10 @@ def report(samples, names):
     for level in (0.1, 0.3, 0.5, 0.7, 0.9):
         near = abs(chance - level) < 0.1
         print(f"Given {level} ± 0.1: {np.average(right[near], weights=weight[near]):.0%} are right")
+    for sample in samples:
+        if sample.variant == "sentences":
+            mean = confidence(fit(samples, names), names, sample).mean()
+            print(f"{len(sample.cues)} scripts, not left out: {mean:.2f}, and {sample.right.mean():.0%} are right")
 
 
 if __name__ == "__main__":

@@ -11,25 +11,33 @@ import numpy as np
 from scipy.special import expit
 
 from .cues import LabelCues, LineCues
-from .items import Design, one_order
+from .items import Classes, Design, one_order
 
 COEFFICIENTS = {
-    "constant": -5.82,
-    "expected_jaccard": 2.99,
-    "stream_jaccard": 2.29,
-    "agreement": 1.04,
-    "presence": 0.12,
+    "constant": -5.54,
+    "expected_jaccard": 2.81,
+    "stream_jaccard": 2.31,
+    "agreement": 1.02,
+    "presence": 0.13,
     "neighbours": 0.09,
-    "novelty": 0.14,
-    "odd_length": -0.28,
-    "mismatch": -0.93,
-    "consensus": 1.46,
-    "information": 0.61,
-    "log_information": 0.72,
-    "log_sharpness": 0.2,
-    "mark": 0.17,
-    "overfit": -2.82,
-    "one_order": -0.6,  # Set, and not fitted: such a guess may be all right or all wrong.
+    "novelty": 0.18,
+    "odd_length": -0.32,
+    "mismatch": -0.9,
+    "consensus": 1.51,
+    "information": 0.49,
+    "log_information": 1.35,
+    "log_sharpness": 0.48,
+    "mark": 0.0,
+    "overfit": -3.22,
+    "leverage": 2.17,
+    "paraphrase": -4.39,
+    # These take the others' place where all scripts have one order.
+    "one_order": -2.7,
+    "one_order.expected_jaccard": 2.3,
+    "one_order.agreement": 1.7,
+    "one_order.mismatch": -0.5,
+    "one_order.usual_novelty": 3.7,
+    "one_order.usual_odd_length": -3.7,
 }
 # The more a stream's log residuals exceed those of training, the lower the ceiling on its confidence.
 _EXCESS = (1.0, 2.2)
@@ -53,6 +61,9 @@ class Trust:
     ) -> "Trust":
         """``design`` has all training items, and ``leverage`` is the share of its own fit that each makes."""
         items = labels.of(design)
+        classes = Classes.of(design)
+        # A sentence that occurs once may say anything with its words, where a rare label names one thing.
+        is_paraphrase = (classes.sizes[classes.of_item] == 1) & ((design != 0).sum(axis=1) > 2)
         corpus = {
             "information": float(items.information.mean()),
             "log_information": float(np.log(max(items.information.mean(), 0) + 0.1)),
@@ -60,15 +71,23 @@ class Trust:
             "mark": float(items.mark.mean()),
             "variety": float(items.variety.mean()),
             "overfit": leverage * float(items.information.mean()),
+            "leverage": leverage,
+            "paraphrase": leverage * float(is_paraphrase.mean()),
         }
         return cls(labels, corpus, n_recordings)
 
     def with_usual_cues(self, streams: Sequence[LineCues]) -> "Trust":
         """``streams`` has the cues of the training streams."""
+        lines = LineCues(*map(np.concatenate, zip(*streams, strict=True)))
+        usual = {
+            "usual_novelty": float(lines.novelty.mean()),
+            "usual_odd_length": float(lines.odd_length.mean()),
+        }
         return replace(
             self,
-            usual_misfit=float(np.median([misfit(lines) for lines in streams])),
-            usual_residual=float(np.median(np.concatenate([lines.residual for lines in streams]))),
+            corpus=self.corpus | usual,
+            usual_misfit=float(np.median([misfit(own) for own in streams])),
+            usual_residual=float(np.median(lines.residual)),
         )
 
     def cues(self, lines: LineCues, labels: LabelCues, is_mismatch: bool) -> dict[str, np.ndarray]:
@@ -90,9 +109,11 @@ class Trust:
             **self.corpus,
         }
         # Where all scripts have one order, a model can be sure and wrong. Without an example of the
-        # label, the other cues then say nothing.
+        # label, most cues then say nothing, and the rest have coefficients of their own.
         guess = one_order(self.corpus["variety"]) * (1 - labels.anchored)
-        return {name: cue * (1 - guess) for name, cue in cues.items()} | {
+        return {
+            **{name: cue * (1 - guess) for name, cue in cues.items()},
+            **{f"one_order.{name}": cue * guess for name, cue in cues.items()},
             "one_order": guess,
             "happens": presence,
             "excess": lines.residual.mean() - self.usual_residual,
