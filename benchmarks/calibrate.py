@@ -25,7 +25,7 @@ from pystruct_align.features import text_transformer
 SOME_ITEMS = 600  # In each variant of a set.
 # Any other variant has 1.
 WEIGHTS = {"as it is": 4.0, "one timed": 2.0, "sentences": 2.0, "generated": 1.5, "foreign": 0.5}
-# In log odds, and set by hand. A guess from one order is mostly all right or all wrong, and the latter is worse.
+# In log odds. It is set, and not fitted: a guess from one order that is wrong is wrong throughout.
 CAUTION = 0.7
 
 
@@ -179,7 +179,7 @@ def report(samples, names):
     for sample in samples:
         if sample.variant == "sentences":
             mean = confidence(fit(samples, names), names, sample).mean()
-            print(f"{len(sample.cues)} scripts, not left out: {mean:.2f}, and {sample.right.mean():.0%} are right")
+            print(f"{len(sample.cues)} scripts, not left out: {mean:.2f}; right: {sample.right.mean():.0%}")
 
 
 if __name__ == "__main__":

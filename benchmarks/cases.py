@@ -36,7 +36,7 @@ def with_offsets(X, Y):
 
 
 def common_run(X, Y, length):
-    """Recordings of one order: the commonest run of so many lines, cut out with half of the gaps around it."""
+    """Recordings of one order: the commonest run of so many lines, with half of the gaps around it."""
     runs = [
         {tuple(items[first : first + length]): first for first in range(len(items) - length + 1)}
         for _, items in X

@@ -10,8 +10,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit
 
+from ..streams import Stream, one_per_recording
 from .cues import LabelCues, LineCues
 from .items import Classes, Design, one_order
+from .mismatch import log_odds
 
 COEFFICIENTS = {
     "constant": -5.54,
@@ -42,6 +44,7 @@ COEFFICIENTS = {
 # The more a stream's log residuals exceed those of training, the lower the ceiling on its confidence.
 _EXCESS = (1.0, 2.2)
 _CEILING = (1.0, 0.2)
+_SPARSE = 3.0  # Times the usual number of frames for a line.
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Trust:
 
     @classmethod
     def fit(
-        cls, labels: LabelCues, design: Design, leverage: float, sharpness: float, n_recordings: int
+        cls, streams: Sequence[Stream], labels: LabelCues, design: Design, leverage: float, sharpness: float
     ) -> "Trust":
         """``design`` has all training items, and ``leverage`` is the share of its own fit that each makes."""
         items = labels.of(design)
@@ -73,8 +76,9 @@ class Trust:
             "overfit": leverage * float(items.information.mean()),
             "leverage": leverage,
             "paraphrase": leverage * float(is_paraphrase.mean()),
+            "pace": float(np.median(_paces(streams))),
         }
-        return cls(labels, corpus, n_recordings)
+        return cls(labels, corpus, len(one_per_recording(streams)))
 
     def with_usual_cues(self, streams: Sequence[LineCues]) -> "Trust":
         """``streams`` has the cues of the training streams."""
@@ -86,7 +90,7 @@ class Trust:
         return replace(
             self,
             corpus=self.corpus | usual,
-            usual_misfit=float(np.median([misfit(own) for own in streams])),
+            usual_misfit=float(np.median([own.misfit[0] for own in streams])),
             usual_residual=float(np.median(lines.residual)),
         )
 
@@ -100,8 +104,8 @@ class Trust:
             "expected_jaccard": lines.expected_jaccard,
             "stream_jaccard": lines.expected_jaccard.mean(),
             "agreement": lines.agreement,
-            "presence": _log_odds(presence),
-            "neighbours": _log_odds(neighbours),
+            "presence": log_odds(presence),
+            "neighbours": log_odds(neighbours),
             "novelty": lines.novelty,
             "mismatch": float(is_mismatch),
             "odd_length": lines.odd_length,
@@ -126,6 +130,10 @@ class Trust:
             chance, np.minimum(0.2 + 0.8 * cues["happens"], np.interp(cues["excess"], _EXCESS, _CEILING))
         )
 
+    def are_sparse(self, streams: Sequence[Stream]) -> np.ndarray:
+        """Whether each recording is far longer than its script suggests. Older models cannot tell."""
+        return _paces(streams) > _SPARSE * self.corpus.get("pace", np.inf)
+
     def misfit_limit(self, is_new: bool) -> float:
         """The misfit above which a script fits far worse than is usual.
 
@@ -136,11 +144,5 @@ class Trust:
         return 1.5 * self.usual_misfit + (max(excess, 0.45) if is_new else excess)
 
 
-def misfit(lines: LineCues) -> float:
-    """The stream's misfit, and more if its lines seem not to happen."""
-    surprise = _log_odds(np.ones(1))[0] - _log_odds(lines.presence).mean()
-    return float(lines.misfit[0] * np.exp(surprise / 3))
-
-
-def _log_odds(chance: np.ndarray) -> np.ndarray:
-    return np.log((chance + 0.01) / (1.01 - chance))
+def _paces(streams: Sequence[Stream]) -> np.ndarray:
+    return np.array([stream.n_frames / stream.n_items for stream in streams])

@@ -41,6 +41,7 @@ class Config:
 
     # The search.
     sample_items: int = 700
+    longest_script: int = 2500  # Of a longer one, only the ends are searched.
     skipped: tuple[str, ...] = ()  # Names of starts and moves to leave out.
     generations: int = 5  # Of moves.
     patience: int = 2  # Generations without progress.

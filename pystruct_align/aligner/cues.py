@@ -53,7 +53,12 @@ class LabelCues(NamedTuple):
 
 
 def line_cues(
-    grid: Grid, model: Model, beliefs: Sequence[Belief], path: np.ndarray, presence: np.ndarray
+    grid: Grid,
+    model: Model,
+    beliefs: Sequence[Belief],
+    path: np.ndarray,
+    presence: np.ndarray,
+    is_sparse: np.ndarray,
 ) -> LineCues:
     """For the items of ``path``. The first of the models' ``beliefs`` is that of ``model``."""
     belief = beliefs[0]
@@ -68,7 +73,7 @@ def line_cues(
         agreement=np.mean(others, axis=0),
         presence=presence,
         novelty=grid.novelty[spans].mean(axis=1),
-        misfit=misfits(grid, model, scores, path)[grid.stream_of_item],
+        misfit=misfits(grid, model, scores, path, presence, is_sparse)[grid.stream_of_item],
         residual=np.log(np.sum(residuals @ model.emission.precision * residuals, axis=1) + 0.1),
         odd_length=_odd_length(grid, model.durations.score(grid, belief.tempo, 0.0), spans),
     )

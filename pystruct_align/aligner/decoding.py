@@ -74,7 +74,8 @@ def decode_shard(streams: Sequence[Stream], state: Any, ensemble: Ensemble, read
             for model, own in zip(models, beliefs, strict=True)
         ]
     path = vote(beliefs, ensemble.votes)
-    cues = line_cues(grid, best, beliefs, path, np.maximum(presence, absent))
+    is_sparse = ensemble.trust.are_sparse(grid.streams)
+    cues = line_cues(grid, best, beliefs, path, np.maximum(presence, absent), is_sparse)
     path = refine(grid, tracks, reader, best, beliefs[0], path)
 
     decoded = []

@@ -22,7 +22,8 @@ from .landmarks import Landmarks
 from .learner import Learner, Weights
 from .model import Belief, Model
 from .paths import Rules
-from .search import Search, choose_sample
+from .sample import choose_sample, shortened
+from .search import Search
 from .starts import PLAIN, REQUIRED_GAPS, Guess
 from .training import Round, e_step, long_schedule, m_step
 
@@ -58,6 +59,7 @@ class Fit:
         An ensemble from an ``earlier`` fit of the same streams spares most of the search.
         """
         sample = choose_sample(self.streams, self.config.sample_items)
+        sample = shortened(sample, self.rules, self.config.longest_script)
         reader = self._reader(sample, earlier)
         items = reader.items
         narrow = items.narrowed(sample, _SAMPLE_DIMS)
@@ -71,7 +73,7 @@ class Fit:
         voters, votes = search.voters()
         models = [voter.model.mapped(lambda array: items.widen(array, narrow)) for voter in voters]
 
-        is_whole = len(sample) == len(self.streams) and narrow.n_dims == items.n_dims
+        is_whole = set(sample) == set(self.streams) and narrow.n_dims == items.n_dims
         learner = sample_learner if is_whole else self._learner(self.streams, items)
         leverage = learner.ridge.leverage
         n_rounds = self.config.corpus_rounds if earlier is None else _REFIT_ROUNDS
@@ -96,8 +98,7 @@ class Fit:
             models = self._go_on(shards, reader, learner, models, n_rounds)
 
         cues = label_cues(self.streams, items, search)
-        n_recordings = len(one_per_recording(self.streams))
-        trust = Trust.fit(cues, learner.ridge.design, leverage, models[0].emission.sharpness, n_recordings)
+        trust = Trust.fit(self.streams, cues, learner.ridge.design, leverage, models[0].emission.sharpness)
         ensemble = Ensemble(
             frames=reader.frames,
             context=reader.context,

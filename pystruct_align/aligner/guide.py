@@ -7,8 +7,8 @@ from .cells import hint_cells
 from .emission import Scores
 from .grid import Grid, Windows
 
-# In units, for one search after another. 1,000 are about 100 lines, so a shorter script is searched whole.
-_REACHES = (1000, 1000, 1000, 1000, 2000, 2000, 4000, 4000, 4000)
+_REACH = 1000  # In units. These are about 100 lines, so a shorter script is searched whole.
+_WIDENINGS = (2, 4, 4, 6, 6)  # Of the reach, for one search after another.
 _CLOSE = 50  # A path that comes this near to the edge of its band may have been held back by it.
 
 
@@ -21,8 +21,10 @@ def guide(
     score in an item whose look is not known.
     """
     signals, weights = _factors(grid, scores, ends, action)
-    for reach in _REACHES:
-        band = grid.windows(near, near, reach)
+    for widening in (1, *_WIDENINGS):
+        if widening > 1 and not grid.hints:
+            near = _roughly(grid, signals, weights, near, widening)
+        band = grid.windows(near, near, _REACH * (widening if grid.hints else 1))
         near = best_path(grid, signals, weights, band, hint_cells(grid, band))
         wider = grid.windows(near, near, _CLOSE)
         if (wider.low >= band.low).all() and (wider.high <= band.high).all():
@@ -35,6 +37,13 @@ def best_path(
 ) -> np.ndarray:
     """The edges for which the sum of ``weights[state] @ signals[:, unit]`` is greatest."""
     return best_in_band(signals, weights, grid.paths.shortest == 0, *band, extra)[0]
+
+
+def _roughly(grid: Grid, signals: np.ndarray, weights: np.ndarray, near: np.ndarray, run: int) -> np.ndarray:
+    """The best path over runs of units, which reaches ``run`` times as far in the same time."""
+    pooled = np.add.reduceat(signals, np.arange(0, signals.shape[1], run), axis=1)
+    low, high = (-(-bound // run) for bound in grid.windows(near, near, run * _REACH))
+    return run * best_in_band(pooled, weights, np.ones(len(weights), bool), low, high)[0]
 
 
 def _factors(

@@ -5,7 +5,8 @@ paths through scripts drawn at random. With G the log-likelihood of each,
 
     misfit = (G_any - G_script) / (G_any - G_random)
 
-is near 0 for the right script, and near 1 for one that is no better than chance.
+is near 0 for the right script, and near 1 for one that is no better than chance. It is raised if the
+lines seem not to happen.
 """
 
 import numpy as np
@@ -21,17 +22,23 @@ _N_RANDOM = 4
 _REACH = 300  # In runs, on either side of the answer.
 
 
-def misfits(grid: Grid, model: Model, scores: Scores, path: np.ndarray) -> np.ndarray:
-    """For each stream. 0 if the model has no prototypes to draw scripts from."""
+def misfits(
+    grid: Grid, model: Model, scores: Scores, path: np.ndarray, presence: np.ndarray, is_sparse: np.ndarray
+) -> np.ndarray:
+    """For each stream. 0 if the model has no prototypes to draw scripts from.
+
+    A stream ``is_sparse`` if it is far longer than its script suggests, so that its lines get few units.
+    """
     filler = model.filler
     if not len(filler.means):
         return np.zeros(len(grid.streams))
-    runs = _Runs(grid, path, run_length(grid, model))
+    runs = _Runs(grid, path, np.where(is_sparse, 1, run_length(grid, model)))
     signals = np.add.reduceat(
         np.column_stack([scores.units, np.ones_like(scores.gap), scores.gap]), runs.starts
     ).T
-    # Where recordings usually run on, no script is to blame for that.
-    signals *= ~np.isin(runs.kind, np.array([FIRST_GAP, LAST_GAP])[filler.prices < 0])
+    # Where recordings usually run on, or this one must, no script is to blame for that.
+    for kind, price in zip((FIRST_GAP, LAST_GAP), filler.prices, strict=True):
+        signals[:, (runs.kind == kind) & (is_sparse[runs.stream] | (price < 0))] = 0
 
     def weights(means: np.ndarray) -> np.ndarray:
         directions = model.emission.sharpness * means @ model.emission.precision
@@ -46,7 +53,14 @@ def misfits(grid: Grid, model: Model, scores: Scores, path: np.ndarray) -> np.nd
     scripts = np.searchsorted(np.cumsum(filler.shares)[:-1], draws[places].T)
     indicators = np.eye(len(prototypes), dtype=np.float32)
     random = np.mean([runs.best_gains(prototypes, indicators[script]) for script in scripts], axis=0)
-    return (any_order - runs.sums(own)) / (np.maximum(any_order - runs.sums(random), 0) + 1)
+    misfit = (any_order - runs.sums(own)) / (np.maximum(any_order - runs.sums(random), 0) + 1)
+    surprise = log_odds(np.ones(1)) - grid.mean_by_stream(log_odds(presence))
+    return misfit * np.exp(surprise / 3 * ~is_sparse)
+
+
+def log_odds(chance: np.ndarray) -> np.ndarray:
+    """They stay finite for 0 and 1."""
+    return np.log((chance + 0.01) / (1.01 - chance))
 
 
 def run_length(grid: Grid, model: Model) -> int:
@@ -60,12 +74,13 @@ def run_length(grid: Grid, model: Model) -> int:
 class _Runs:
     """The grid's chain over runs of units, within a band around a path."""
 
-    def __init__(self, grid: Grid, path: np.ndarray, length: int) -> None:
-        steps = np.where(grid.n_units > 2 * length * grid.n_items, length, 1)
+    def __init__(self, grid: Grid, path: np.ndarray, lengths: np.ndarray) -> None:
+        steps = np.where(grid.n_units > 2 * lengths * grid.n_items, lengths, 1)
         bounds = zip(grid.first_unit, grid.first_unit[1:], steps, strict=False)
         starts = [np.arange(*own) for own in bounds]
         self.starts = np.concatenate(starts)
         self._firsts = np.searchsorted(self.starts, grid.first_unit[:-1])
+        self.stream = np.repeat(np.arange(len(starts)), list(map(len, starts)))
         self._item_states = grid.item_states
         paths = Paths.joined(
             [Paths.unbound(s, len(own)) for s, own in zip(grid.streams, starts, strict=True)]

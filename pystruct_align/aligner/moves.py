@@ -48,7 +48,7 @@ class Mover:
             "shift later": partial(self._shift, chosen=everything, step=1),
             "shift earlier": partial(self._shift, chosen=everything, step=-1),
             "mixture": self._mixture,
-            "narrow": self._narrow,
+            "narrow": self.narrow,
             "shift the worst later": partial(self._shift, chosen=self._worst(1 / 3), step=1),
             "shift the worst earlier": partial(self._shift, chosen=self._worst(1 / 3), step=-1),
         }
@@ -76,7 +76,7 @@ class Mover:
         shifted[at_end] = spans[at_end, 1:] + [0, 1] if step > 0 else spans[at_end, :1] - [1, 0]
         return self._from_spans(name, shifted, self._base.model)
 
-    def _narrow(self, name: str) -> Start:
+    def narrow(self, name: str) -> Start:
         """Each item gives its outer fifths to the background, as when items have swallowed the pauses."""
         spans = self._grid.spans(self._base.belief.path)
         fifth = np.round(np.diff(spans) / 5).astype(np.int64)

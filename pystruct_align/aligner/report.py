@@ -7,7 +7,6 @@ import numpy as np
 
 from ..streams import Stream, StreamWarning
 from . import advice, pairing
-from .confidence import misfit
 from .decoding import Decoded, Ensemble
 from .grid import Reader, known_shares
 from .items import Ridge
@@ -27,11 +26,12 @@ def find_mismatches(
     ridge: Ridge | None,
 ) -> dict[int, StreamWarning]:
     """By the stream's position in ``X``. ``ridge`` is the model's regression, if it was fitted on them."""
-    misfits = [misfit(found.cues) for found in decoded]
+    misfits = [found.cues.misfit[0] for found in decoded]
     limit = ensemble.trust.misfit_limit(is_new=ridge is None)
     pairs = zip(streams, misfits, strict=True)
     verdicts = {s.index: advice.mismatch(s.index) for s, own in pairs if s.times is None and own > limit}
-    suspects = pairing.suspects(streams, misfits)
+    # A sparse recording has room for any script.
+    suspects = pairing.suspects(streams, np.where(ensemble.trust.are_sparse(streams), 0, misfits))
     for change in pairing.better_changes(suspects, reader, ensemble.models[0], ridge):
         verdict = advice.backward(*change) if len(change) == 1 else advice.swapped(*sorted(change))
         verdicts |= dict.fromkeys(change, verdict)

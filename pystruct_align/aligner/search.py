@@ -27,31 +27,8 @@ _N_JOINED = 7
 _HOPELESS = 3.0  # An answer this far behind the best is not worth keeping.
 _MAX_CELLS = 4_000_000  # Units by items. Each search of whole recordings visits them all.
 _N_AGREEING = 4
+_EFFORT_FOR_ALL_MOVES = 0.7
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
-
-
-def choose_sample(streams: Sequence[Stream], n_items: int) -> list[Stream]:
-    """Streams with about ``n_items`` items in all, whatever the order of ``streams``.
-
-    Timed and untimed ones alternate, and no recording comes twice before all have come once.
-    """
-    ordered = sorted(streams, key=lambda stream: (stream.n_frames, stream.n_items))
-    # Multiples of the golden ratio, modulo 1, spread any number of first picks over the whole list.
-    spread = np.argsort(np.arange(len(ordered)) * 0.6180339887 % 1)
-    uses: dict[int, int] = {}
-    n_taken = {False: 0, True: 0}
-    priority = {}
-    for stream in (ordered[place] for place in spread):
-        is_untimed = stream.times is None
-        uses[stream.recording] = uses.get(stream.recording, 0) + 1
-        n_taken[is_untimed] += 1
-        priority[stream] = (uses[stream.recording] if is_untimed else 1, n_taken[is_untimed], is_untimed)
-    ranked = sorted(ordered, key=priority.__getitem__)
-    count = int(np.searchsorted(np.cumsum([stream.n_items for stream in ranked]), n_items)) + 1
-    if ranked[0].times is not None:
-        count = max(count, 2)
-    chosen = set(ranked[:count])
-    return [stream for stream in ordered if stream in chosen]
 
 
 class Search:
@@ -76,7 +53,7 @@ class Search:
         self._pool = pool
         self._progress = progress
         n_cells = int(grid.n_units @ grid.n_items)
-        # One long recording can be far above the sample's size. It gets fewer starts and moves.
+        # A long script costs more than many short ones, and gets fewer starts and moves.
         self._effort = min(1.0, 2 * grid.config.sample_items / len(grid.known), _MAX_CELLS / n_cells)
 
     def explore(self) -> None:
@@ -87,6 +64,8 @@ class Search:
             self._try(starts[:1])
             return
         self._try(self._timed_starts() + starts[: max(2, round(self._effort * len(starts)))])
+        if self._effort < _EFFORT_FOR_ALL_MOVES:
+            self._give_gaps()
         # Where many starts end at the best answer, moves that fail once are not tried again.
         n_agreeing = sum(self._among(one, self.candidates[:1], _SAME) for one in self.candidates)
         patience = 1 if n_agreeing >= _N_AGREEING else grid.config.patience
@@ -138,6 +117,13 @@ class Search:
         one = self.grid.spans(first.belief.path)
         other = self.grid.spans(second.belief.path)
         return np.where((one == other).all(axis=1), 1, span_scores(one, other))
+
+    def _give_gaps(self) -> None:
+        """In a long script, the start without gaps may be the only one that finds its way."""
+        best = self.candidates[0]
+        if self.grid.has_gaps and not best.model.durations.learns_gaps:
+            mover = Mover(self.grid, self._learner, self.judge.classes, best, [])
+            self._try([partial(mover.narrow, f"{best.name}, narrow")])
 
     def _among(self, candidate: Candidate, others: Sequence[Candidate], same: float) -> bool:
         untimed = self.grid.known < 1
