@@ -39,7 +39,6 @@ class LabelCues(NamedTuple):
     """Each has an entry for each dimension of the item vectors, and last for a line that uses none."""
 
     consensus: np.ndarray  # The mean Jaccard index between the best answer and those nearly as good.
-    mark: np.ndarray  # The judge's.
     information: np.ndarray  # By how many nats other recordings recognise the label better than chance.
     variety: np.ndarray  # The chance that two lines with the label have different neighbours.
     anchored: np.ndarray  # 1 if a line with the label is timed.
@@ -91,7 +90,6 @@ def label_cues(streams: Sequence[Stream], items: ItemSpace, search: Search) -> L
     n_timed = (design != 0).T[:-1].astype(float) @ known_shares(streams)
     return LabelCues(
         consensus=over_dimensions(sample, consensus, 1.001 - search.grid.known),
-        mark=over_dimensions(sample, best.marks.total[classes]),
         information=over_dimensions(sample, (best.marks.recognition - best.marks.chance)[classes]),
         variety=over_dimensions(design, Classes.of(design).variety(streams)),
         anchored=np.append(np.minimum(n_timed, 1), 0),

@@ -28,8 +28,8 @@ State = dict[str, Any]
 # The others (n_jobs, scheduler, verbose) describe a machine. A file must not choose where frames are sent.
 PARAMETERS = ("allow_missing", "background", "max_duration", "min_duration", "ridge", "supervised_weight")
 
-# Version 3, which is version 2 with landmarks. For each part, its entries and their shapes; a name stands
-# for a size that they share.
+# Version 3. For each part, its entries and their shapes; a name stands for a size that they share.
+# Version 2 is read in the same way: it has no landmarks, and one more label cue that nothing uses.
 _FRAMES = {
     "centre": ("features",),
     "scale": ("features",),
@@ -62,7 +62,7 @@ _DURATIONS = {
 _FILLER = {"means": ("prototypes", "width"), "shares": ("prototypes",), "prices": (2,)}
 _GRAMMAR = {"vectors": ("classes", "dims"), "transitions": ("words", "words"), "intercept": (), "slope": ()}
 _LANDMARKS = {"axes": ("columns", "edge_axes"), "step": (), "weights": ("edge_dims", "place_features")}
-_LABEL_CUES = dict.fromkeys(("consensus", "mark", "information", "variety", "anchored"), ("dims",))
+_LABEL_CUES = dict.fromkeys(("consensus", "information", "variety", "anchored"), ("dims",))
 
 
 def write(parameters: dict[str, Any], ensemble: Ensemble) -> State:

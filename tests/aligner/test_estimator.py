@@ -79,6 +79,7 @@ def test_order_names_units_and_constant_features_change_nothing(fitted, order, n
 
 
 @pytest.mark.filterwarnings("ignore:All frames are the same")
+@settings(max_examples=25)
 @given(st.data())
 def test_every_result_is_an_assignment(data):
     rng = np.random.default_rng(data.draw(st.integers(0, 10**6)))

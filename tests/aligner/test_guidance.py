@@ -153,3 +153,12 @@ def test_leaving_scripts_out_equals_a_regression_without_them():
     np.testing.assert_allclose(
         means, LinearRidge(0.5).fit(design[6:], targets[6:]).predict(design[:6]), atol=2e-3
     )
+
+
+def test_a_recording_that_was_left_running_is_no_mismatch(streams):
+    X, Y = streams(length=24)
+    rng = np.random.default_rng(0)
+    unscripted = rng.normal(size=(15, 12)).repeat(30, axis=0) + rng.normal(size=(450, 12))
+    X[0] = (np.vstack([X[0][0], unscripted]), X[0][1])
+    with warnings.catch_warnings(action="error"):
+        assert jaccard_score([np.append(Y[0], [-1] * 450)], Aligner().fit(X).labels_[:1]) > 0.8

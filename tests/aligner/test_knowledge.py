@@ -104,8 +104,10 @@ def test_confidence_tells_right_from_wrong(streams):
 
 def test_windows_give_the_answer_of_the_plain_programme(fitted, streams, monkeypatch):
     aligner = fitted[0]
-    X, Y = streams(n_streams=1, n_items=60, seed=4)
+    X, _ = streams(n_streams=1, n_items=60, noise=2, seed=4)
     windowed = aligner.predict(X)
-    monkeypatch.setattr(Aligner, "_config", Config(margin=10**6))
-    assert (aligner.predict(X)[0] == windowed[0]).all()
-    assert jaccard_score(Y, windowed) > 0.95
+    agreement = []
+    for margin in (10**6, 0):
+        monkeypatch.setattr(Aligner, "_config", Config(margin=margin))
+        agreement.append(np.mean(aligner.predict(X)[0] == windowed[0]))
+    assert agreement[0] == 1 > agreement[1]

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -80,6 +82,12 @@ def test_the_rules_hold():
     [(_, found)] = fitted.transcribe([np.repeat(frames[0], 3, axis=0)])
     assert found.labels.min() == 0
     assert 10 <= min(found.stop - found.start) <= max(found.stop - found.start) <= 25
+
+
+def test_a_glimpse_shorter_than_the_least_duration_is_no_line(aligner):
+    frames = MEANS[np.repeat([4, 0, 4, 1, 4, 2, 4], [8, 22, 8, 9, 2, 22, 8])]
+    assert aligner.transcribe([frames])[0][0] == ["chop", "stir", "pour"]
+    assert copy.copy(aligner).set_params(min_duration=21).transcribe([frames])[0][0] == ["chop", "pour"]
 
 
 def test_a_saved_model_transcribes_alike(aligner, tmp_path):

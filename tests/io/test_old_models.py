@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from pystruct_align.io import load_model, save_model
+from pystruct_align.streams import to_spans
 
 DATA = Path(__file__).parent / "data"
 SENTENCES = {"chop": "Chop the onion.", "stir": "Stir the pot.", "pour": "Pour some tea.", 7: "Wipe a table."}
@@ -95,6 +96,14 @@ def test_version_2():
     assert aligner.score(X, Y) > 0.94  # It scored 0.95.
     assert min(found.confidence.min() for found in aligner.align(X)) > 0.5
     assert [script for script, _ in aligner.transcribe([frames for frames, _ in X])] == [x[1] for x in X]
+
+
+def test_version_3():
+    aligner = load_model(DATA / "version-3.model").aligner
+    X, Y = labelled(1)
+    late = [to_spans(y, 4) + np.array([1, 0]) for y in Y]  # As the times that it was fitted with.
+    assert aligner.score(X, late) > max(aligner.score(X, Y), 0.94)
+    assert min(found.confidence.min() for found in aligner.align(X)) > 0.5
 
 
 def test_version_2_of_the_clustering():
