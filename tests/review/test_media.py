@@ -57,14 +57,18 @@ def test_a_copy_is_made_only_if_needed_and_starts_at_zero(tmp_path, name, codec,
 @pytest.mark.parametrize(("name", "codec"), [("a.aiff", "pcm_s16be"), ("a.mp3", "mp3"), ("a.flac", "flac")])
 def test_sound_keeps_its_place_in_the_copy_and_the_spectrogram(tmp_path, name, codec):
     write_beep(tmp_path / name, codec)
+    # Some releases of FFmpeg write too short a delay into an MP3 file, so ask the file where its beep is.
+    with av.open(str(tmp_path / name)) as container:
+        samples = np.abs(np.hstack([frame.to_ndarray()[0] for frame in container.decode(audio=0)]))
+    expected = np.argmax(samples > samples.max() / 3) / 16_000
     with av.open(str(Playable(tmp_path / name, tmp_path).make())) as container:
         loud = (frame for frame in container.decode(audio=0) if np.abs(frame.to_ndarray()).max() > 0.1)
         frame = next(loud)
     onset = frame.time + np.argmax(np.abs(frame.to_ndarray()[0]) > 0.1) / frame.sample_rate
-    assert onset == pytest.approx(1, abs=0.005)
+    assert onset == pytest.approx(expected, abs=0.005)
     ink = spectrogram(tmp_path / name).picture(0, 2, 100)
     assert 1 - ink[:, 75].argmax() / len(ink) == pytest.approx(2000 / 8000, abs=0.02)
-    assert np.argmax(ink.max(axis=0) > 200) == pytest.approx(50, abs=1)
+    assert np.argmax(ink.max(axis=0) > 200) == pytest.approx(50 * expected, abs=1)
 
 
 @pytest.mark.heavy
