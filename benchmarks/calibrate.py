@@ -112,8 +112,8 @@ def hopeless(name, X, Y):
     ]
 
 
-def generated(name, X, Y):
-    return [observe(name, "generated", aligner().fit, X, true_spans(X, Y))]
+def generated(name, X, Y, variant="generated"):
+    return [observe(name, variant, aligner().fit, X, true_spans(X, Y))]
 
 
 def sentences(folder, count):
@@ -132,6 +132,7 @@ def collect(folder):
         (hopeless, name, *sets[name]) for name in ("chords", "gtea_1", "salads_1", "speech") if name in sets
     ]
     jobs += [(generated, name, *data) for name, data in (cases.generated_sets() | weak).items()]
+    jobs += [(generated, "protocol of looks", *cases.protocol(seed), "one order") for seed in range(24)]
     if (tacos := Path(folder).parent / "tacos").is_dir():
         jobs += [(sentences, tacos, count) for count in (25, 60, 127)]
     return [sample for samples in for_each(lambda job, *rest: job(*rest), jobs) for sample in samples]

@@ -131,6 +131,23 @@ def generated(background=0.2, length=20, same_order=False, noise=3.0, n_streams=
     return X, Y
 
 
+def protocol(seed):
+    """Steady looks in one order. A script may name only some of them, and the order cannot tell which."""
+    rng = np.random.default_rng(seed)
+    n_items = rng.integers(4, 9)
+    before, after = rng.integers(3, size=2)
+    item_of_look = np.concatenate([[-1] * before, range(n_items), [-1] * after]).astype(int)
+    means = rng.normal(size=(len(item_of_look), 10))
+    usual = rng.uniform(10, 25, len(means))
+    noise = rng.uniform(0.5, 1.5)
+    X, Y = [], []
+    for _ in range(14):
+        looks = np.repeat(np.arange(len(means)), (usual * rng.lognormal(0, 0.3, len(means))).astype(int))
+        X.append((means[looks] + noise * rng.normal(size=(len(looks), 10)), np.arange(n_items)))
+        Y.append(item_of_look[looks])
+    return X, Y
+
+
 def generated_sets():
     return {
         "60% background": generated(background=0.6),

@@ -16,30 +16,33 @@ from .items import Classes, Design, one_order
 from .mismatch import log_odds
 
 COEFFICIENTS = {
-    "constant": -5.37,
+    "constant": -5.42,
     "expected_jaccard": 3.04,
-    "stream_jaccard": 2.13,
-    "agreement": 1.06,
+    "stream_jaccard": 2.14,
+    "agreement": 1.05,
     "presence": 0.12,
     "neighbours": 0.09,
-    "novelty": 0.16,
+    "novelty": 0.17,
     "odd_length": -0.28,
-    "mismatch": -1.04,
+    "mismatch": -1.03,
     "consensus": 1.42,
-    "information": 0.35,
+    "information": 0.37,
     "log_information": 1.36,
     "log_sharpness": 0.47,
-    "overfit": -3.18,
-    "leverage": 2.15,
-    "paraphrase": -4.85,
+    "overfit": -3.19,
+    "leverage": 2.12,
+    "paraphrase": -4.91,
     # These take the others' place where all scripts have one order.
-    "one_order": -2.41,
-    "one_order.expected_jaccard": 2.62,
+    "one_order": -0.76,
+    "one_order.expected_jaccard": 1.44,
     "one_order.agreement": 1.89,
-    "one_order.mismatch": -0.57,
-    "one_order.usual_novelty": 4.65,
-    "one_order.usual_odd_length": -4.84,
+    "one_order.mismatch": -0.98,
+    "one_order.usual_novelty": 1.35,
+    "one_order.usual_inner_novelty": -3.38,
+    "one_order.usual_background": -3.62,
+    "one_order.usual_odd_length": -3.69,
 }
+_POOLED = ("novelty", "inner_novelty", "background", "odd_length")  # Their means are cues of the corpus.
 # The more a stream's log residuals exceed those of training, the lower the ceiling on its confidence.
 _EXCESS = (1.0, 2.2)
 _CEILING = (1.0, 0.2)
@@ -65,7 +68,9 @@ class Trust:
         items = labels.of(design)
         classes = Classes.of(design)
         # A sentence that occurs once may say anything with its words, where a rare label names one thing.
+        # With outside evidence, the words hardly matter.
         is_paraphrase = (classes.sizes[classes.of_item] == 1) & ((design != 0).sum(axis=1) > 2)
+        is_paraphrase &= np.repeat([s.evidence is None for s in streams], [s.n_items for s in streams])
         corpus = {
             "information": float(items.information.mean()),
             "log_information": float(np.log(max(items.information.mean(), 0) + 0.1)),
@@ -81,10 +86,7 @@ class Trust:
     def with_usual_cues(self, streams: Sequence[LineCues]) -> "Trust":
         """``streams`` has the cues of the training streams."""
         lines = LineCues(*map(np.concatenate, zip(*streams, strict=True)))
-        usual = {
-            "usual_novelty": float(lines.novelty.mean()),
-            "usual_odd_length": float(lines.odd_length.mean()),
-        }
+        usual = {f"usual_{name}": float(getattr(lines, name).mean()) for name in _POOLED}
         return replace(
             self,
             corpus=self.corpus | usual,

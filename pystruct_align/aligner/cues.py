@@ -18,6 +18,7 @@ from .search import Search
 _TEMPER = 0.3  # The posterior is too bold. With this share of the evidence it tells more about errors.
 _SOFTNESS = 1.5  # In the judge's points: how far behind the best an answer still casts doubt.
 _N_RIVALS = 8
+_NO_CHANGE = -1.0  # The least novelty that counts.
 
 
 class LineCues(NamedTuple):
@@ -27,6 +28,8 @@ class LineCues(NamedTuple):
     agreement: np.ndarray  # Its mean Jaccard index with the spans that the other models find.
     presence: np.ndarray  # The chance that the line happens at all.
     novelty: np.ndarray  # The mean at its two edges.
+    inner_novelty: np.ndarray  # The highest between them.
+    background: np.ndarray  # Its share of the line's stream.
     misfit: np.ndarray  # Its stream's.
     residual: np.ndarray  # The log of the squared Mahalanobis distance of its mean unit from the model's.
     odd_length: np.ndarray  # How far its log length is from the usual, in standard deviations.
@@ -72,6 +75,8 @@ def line_cues(
         agreement=np.mean(others, axis=0),
         presence=presence,
         novelty=grid.novelty[spans].mean(axis=1),
+        inner_novelty=_inner_novelty(grid, path),
+        background=(1 - grid.sum_by_stream(np.diff(spans)[:, 0]) / grid.n_units)[grid.stream_of_item],
         misfit=misfits(grid, model, scores, path, presence, is_sparse)[grid.stream_of_item],
         residual=np.log(np.sum(residuals @ model.emission.precision * residuals, axis=1) + 0.1),
         odd_length=_odd_length(grid, model.durations.score(grid, belief.tempo, 0.0), spans),
@@ -94,6 +99,12 @@ def label_cues(streams: Sequence[Stream], items: ItemSpace, search: Search) -> L
         variety=over_dimensions(design, Classes.of(design).variety(streams)),
         anchored=np.append(np.minimum(n_timed, 1), 0),
     )
+
+
+def _inner_novelty(grid: Grid, path: np.ndarray) -> np.ndarray:
+    novelty = grid.novelty.copy()
+    novelty[np.clip(path[:, None] + [-1, 0, 1], 0, len(grid.units))] = _NO_CHANGE
+    return np.maximum.reduceat(novelty, path[:-1])[grid.item_states].clip(_NO_CHANGE)
 
 
 def _odd_length(grid: Grid, priors: LengthPriors, spans: np.ndarray) -> np.ndarray:
