@@ -68,9 +68,7 @@ class Trust:
         items = labels.of(design)
         classes = Classes.of(design)
         # A sentence that occurs once may say anything with its words, where a rare label names one thing.
-        # With outside evidence, the words hardly matter.
         is_paraphrase = (classes.sizes[classes.of_item] == 1) & ((design != 0).sum(axis=1) > 2)
-        is_paraphrase &= np.repeat([s.evidence is None for s in streams], [s.n_items for s in streams])
         corpus = {
             "information": float(items.information.mean()),
             "log_information": float(np.log(max(items.information.mean(), 0) + 0.1)),
@@ -111,6 +109,8 @@ class Trust:
             "odd_length": lines.odd_length,
             "consensus": labels.consensus,
             **self.corpus,
+            # Where outside evidence counts, the words hardly matter.
+            "paraphrase": self.corpus.get("paraphrase", 0.0) * ~lines.is_hinted,
         }
         # Where all scripts have one order, a model can be sure and wrong. Without an example of the
         # label, most cues then say nothing, and the rest have coefficients of their own.

@@ -33,6 +33,7 @@ class LineCues(NamedTuple):
     misfit: np.ndarray  # Its stream's.
     residual: np.ndarray  # The log of the squared Mahalanobis distance of its mean unit from the model's.
     odd_length: np.ndarray  # How far its log length is from the usual, in standard deviations.
+    is_hinted: np.ndarray  # Whether outside evidence counts in its stream.
 
     def sliced(self, items: slice) -> "LineCues":
         return LineCues(*(cue[items] for cue in self))
@@ -80,6 +81,7 @@ def line_cues(
         misfit=misfits(grid, model, scores, path, presence, is_sparse)[grid.stream_of_item],
         residual=np.log(np.sum(residuals @ model.emission.precision * residuals, axis=1) + 0.1),
         odd_length=_odd_length(grid, model.durations.score(grid, belief.tempo, 0.0), spans),
+        is_hinted=np.isin(grid.stream_of_item, list(grid.hints)),
     )
 
 
@@ -104,7 +106,9 @@ def label_cues(streams: Sequence[Stream], items: ItemSpace, search: Search) -> L
 def _inner_novelty(grid: Grid, path: np.ndarray) -> np.ndarray:
     novelty = grid.novelty.copy()
     novelty[np.clip(path[:, None] + [-1, 0, 1], 0, len(grid.units))] = _NO_CHANGE
-    return np.maximum.reduceat(novelty, path[:-1])[grid.item_states].clip(_NO_CHANGE)
+    highest = np.maximum.reduceat(novelty, path[:-1]).clip(_NO_CHANGE)
+    # A brief line has no inside to look at, and gets the usual change.
+    return np.where(np.diff(path) > 3, highest, 0)[grid.item_states]
 
 
 def _odd_length(grid: Grid, priors: LengthPriors, spans: np.ndarray) -> np.ndarray:

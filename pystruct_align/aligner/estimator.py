@@ -243,7 +243,7 @@ class Aligner(BaseEstimator):
             mismatches = find_mismatches(scripted, decoded, ensemble, reader, ridge)
         alignments, verdicts = report(streams, decoded, ensemble, mismatches)
         confidence = np.concatenate([alignments[s.index].confidence[s.places] for s in scripted])
-        lines = advice.Lines.of(scripted, Classes.of(ridge.design), confidence)
+        lines = advice.Lines.of(scripted, Classes.of(ensemble.items.design(scripted)), confidence)
 
         if not known_shares(scripted).all() and all(stream.evidence is None for stream in scripted):
             ensemble.items.encoder.warn_if_nothing_repeats(scripted, stacklevel=4)

@@ -54,7 +54,7 @@ class Fit:
     progress: Callable[[], Any]
 
     def run(self, shards: Shards, earlier: Ensemble | None = None) -> tuple[Ensemble, Ridge]:
-        """The ensemble, and the regression on all items.
+        """The ensemble, and the regression on all items, which may be in another order than the streams.
 
         An ensemble from an ``earlier`` fit of the same streams spares most of the search.
         """

@@ -49,6 +49,7 @@ class _Edges(NamedTuple):
     lengths: np.ndarray  # Of the shorter of these items.
     is_known: np.ndarray
     is_inner: np.ndarray
+    is_idle: np.ndarray  # No item starts or stops there.
 
     @classmethod
     def of(cls, track: Track, design: Design, path: np.ndarray) -> "_Edges":
@@ -70,7 +71,19 @@ class _Edges(NamedTuple):
             lengths[neighbours].min(axis=0),
             np.isin(frames, [] if stream.times is None else stream.times),
             (frames > 0) & (frames < stream.n_frames),
+            ~starts & ~stops,
         )
+
+
+class _Places(NamedTuple):
+    """Those around some edges. Each is (n_edges, n_places, ...), with the edge itself in the middle."""
+
+    frames: np.ndarray
+    features: np.ndarray
+    barred: np.ndarray  # -inf if the place, or its mirror image, lies outside the recording, and otherwise 0.
+
+    def scores(self, directions: np.ndarray) -> np.ndarray:
+        return (self.features @ directions[:, :, None])[:, :, 0] + self.barred
 
 
 @dataclass(frozen=True)
@@ -100,36 +113,38 @@ class Landmarks:
         lengths = np.diff(grid.spans(path))[:, 0] / np.array(list(map(_unit, tracks)))[grid.stream_of_item]
         unweighted = cls(axes, float(np.median(lengths[grid.known > 0])) / _STEPS_PER_ITEM, np.empty(0))
 
-        features = []
+        around = []
         designs = []
         for track, edges, own in zip(tracks, all_edges, examples, strict=True):
             if len(own):
-                features.append(unweighted._around(track, edges.frames[own])[1])
+                around.append(unweighted._around(track, edges.frames[own]))
                 designs.append(edges.design[own])
-        return replace(unweighted, weights=_fit_logit(sparse.vstack(designs), np.concatenate(features)))
+        places = _Places(*map(np.concatenate, zip(*around, strict=True)))
+        return replace(unweighted, weights=_fit_logit(sparse.vstack(designs), places))
 
     def moved(self, track: Track, design: Design, path: np.ndarray) -> np.ndarray:
         """One stream's path in frames, with each edge at the median of its posterior."""
         edges = _Edges.of(track, design, path)
-        free = np.flatnonzero(edges.is_inner & ~edges.is_known)
+        free = np.flatnonzero(edges.is_inner & ~edges.is_known & ~edges.is_idle)
         frames = edges.frames.copy()
         for first in range(0, len(free), _AT_ONCE):
             some = free[first : first + _AT_ONCE]
-            places, features = self._around(track, frames[some])
-            prior = -abs(places - frames[some, None]) / (0.5 + _SLACK * edges.lengths[some, None])
-            chances = softmax(prior + _scores(edges.design[some] @ self.weights, features), axis=1)
+            places = self._around(track, frames[some])
+            prior = -abs(places.frames - frames[some, None]) / (0.5 + _SLACK * edges.lengths[some, None])
+            chances = softmax(prior + places.scores(edges.design[some] @ self.weights), axis=1)
             middle = (chances.cumsum(axis=1) < 0.5).sum(axis=1)
-            frames[some] = places[np.arange(len(some)), middle]
-        return np.maximum.accumulate(frames)[np.searchsorted(edges.frames, path)]
+            frames[some] = places.frames[np.arange(len(some)), middle]
+        # A missing line gives way on either side.
+        earliest = np.maximum.accumulate(np.where(edges.is_idle, 0, frames))
+        frames = np.minimum.accumulate(np.maximum(frames, earliest)[::-1])[::-1]
+        return frames[np.searchsorted(edges.frames, path)]
 
-    def _around(self, track: Track, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places around each edge, (n_edges, n_places), and their features, less the mean over them.
-
-        These are the mean frame of each box, and how much the boxes after a place differ from those before.
-        """
+    def _around(self, track: Track, edges: np.ndarray) -> _Places:
+        """The features are each box's mean frame, and how much the two sides of a place differ."""
+        n_frames = track.stream.n_frames
         step = max(self.step * _unit(track), 1)
-        steps = np.arange(-_REACH, _REACH + 1)[:, None] + _BOXES
-        bounds = np.clip(edges[:, None, None] + np.round(step * steps).astype(int), 0, track.stream.n_frames)
+        offsets = np.round(step * (np.arange(-_REACH, _REACH + 1)[:, None] + _BOXES)).astype(int)
+        bounds = np.clip(edges[:, None, None] + offsets, 0, n_frames)
         cuts = np.unique(bounds)
         sums = np.zeros((len(cuts), self.axes.shape[1]))
         np.cumsum(pool(track.projected.frames, cuts) @ self.axes * np.diff(cuts)[:, None], 0, out=sums[1:])
@@ -138,24 +153,26 @@ class Landmarks:
         before, after = np.split(boxes, 2, axis=2)
         change = _CHANGE_SIZE * np.log(np.mean((after - before[:, :, ::-1]) ** 2, axis=3) + 0.01)
         features = np.concatenate([boxes.reshape(*change.shape[:2], -1), change], axis=2)
-        return bounds[:, :, len(_BOXES) // 2], features - features.mean(axis=1, keepdims=True)
+        middle = len(_BOXES) // 2
+        fits = abs(offsets[:, middle]) <= np.minimum(edges, n_frames - edges)[:, None]
+        barred = np.where(fits, np.float32(0), np.float32(-np.inf))
+        return _Places(bounds[:, :, middle], features - features.mean(axis=1, keepdims=True), barred)
 
 
 def _unit(track: Track) -> float:
     return median(np.diff(track.cuts))
 
 
-def _scores(directions: np.ndarray, features: np.ndarray) -> np.ndarray:
-    return (features @ directions[:, :, None])[:, :, 0]
-
-
-def _fit_logit(design: sparse.csr_array, features: np.ndarray) -> np.ndarray:
+def _fit_logit(design: sparse.csr_array, places: _Places) -> np.ndarray:
     """The weights under which each edge prefers its middle place. The ridge acts on whitened features."""
+    features = places.features
     n_features = features.shape[2]
     rows = features[:: -(-len(features) // 500)].reshape(-1, n_features)
     variances, axes = principal_axes(rows, n_features)
     whitening = (axes.T / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-6)).astype(np.float32)
-    features = (features.reshape(-1, n_features) @ whitening).reshape(features.shape)
+    whitened = places._replace(
+        features=(features.reshape(-1, n_features) @ whitening).reshape(features.shape)
+    )
 
     # Only the dimensions in use are solved for, each on the scale of its curvature.
     uses = (design**2).sum(axis=0)
@@ -165,10 +182,10 @@ def _fit_logit(design: sparse.csr_array, features: np.ndarray) -> np.ndarray:
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         weights = (scale * scaled.reshape(-1, n_features)).astype(np.float32)
-        log_chances = log_softmax(_scores(narrow @ weights, features), axis=1)
+        log_chances = log_softmax(whitened.scores(narrow @ weights), axis=1)
         errors = np.exp(log_chances)
         errors[:, _REACH] -= 1
-        gradient = narrow.T @ (errors[:, None] @ features)[:, 0] + _RIDGE * weights
+        gradient = narrow.T @ (errors[:, None] @ whitened.features)[:, 0] + _RIDGE * weights
         loss = _RIDGE / 2 * np.sum(weights**2) - log_chances[:, _REACH].sum()
         return float(loss), (scale * gradient).ravel()
 

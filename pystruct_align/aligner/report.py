@@ -31,7 +31,8 @@ def find_mismatches(
     pairs = zip(streams, misfits, strict=True)
     verdicts = {s.index: advice.mismatch(s.index) for s, own in pairs if s.times is None and own > limit}
     # A sparse recording has room for any script.
-    suspects = pairing.suspects(streams, np.where(ensemble.trust.are_sparse(streams), 0, misfits))
+    dense = np.flatnonzero(~ensemble.trust.are_sparse(streams))
+    suspects = pairing.suspects([streams[place] for place in dense], np.take(misfits, dense))
     for change in pairing.better_changes(suspects, reader, ensemble.models[0], ridge):
         verdict = advice.backward(*change) if len(change) == 1 else advice.swapped(*sorted(change))
         verdicts |= dict.fromkeys(change, verdict)

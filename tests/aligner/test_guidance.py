@@ -162,3 +162,26 @@ def test_a_recording_that_was_left_running_is_no_mismatch(streams):
     X[0] = (np.vstack([X[0][0], unscripted]), X[0][1])
     with warnings.catch_warnings(action="error"):
         assert jaccard_score([np.append(Y[0], [-1] * 450)], Aligner().fit(X).labels_[:1]) > 0.8
+
+
+def test_suggestions_do_not_depend_on_the_order_of_the_streams(streams):
+    X, _ = streams(noise=3)
+    forward = Aligner().fit(X).suggest(6)
+    backward = Aligner().fit(X[::-1]).suggest(6)
+    assert [(15 - stream, item) for stream, item in backward] == forward
+
+
+def test_useless_evidence_does_not_raise_the_confidence(streams):
+    X, _ = streams(n_streams=6)
+    rng = np.random.default_rng(0)
+    X = [(frames, np.hstack([np.eye(6)[items], rng.random((6, 30)) < 0.1])) for frames, items in X]
+    evidence = [np.zeros((len(frames), 6)) for frames, _ in X]
+    plain, hinted = ([a.confidence for a in Aligner().fit(X, None, e).alignments_] for e in (None, evidence))
+    np.testing.assert_array_equal(plain, hinted)
+
+
+@pytest.mark.filterwarnings("ignore:These scripts share one order")
+def test_brief_lines_in_one_order_are_doubted_on_noise():
+    rng = np.random.default_rng(0)
+    X = [(rng.normal(size=(12, 8)), list("abcdef")) for _ in range(12)]
+    assert np.mean([found.confidence for found in Aligner().fit(X).alignments_]) < 0.5

@@ -53,3 +53,14 @@ def test_a_label_without_an_example_and_a_missing_line_keep_their_places(streams
     frames, items = X[1]
     [found] = aligner.align([(frames, np.insert(items, 3, np.setdiff1d(range(6), items[2:4])[0]))])
     np.testing.assert_allclose(found.start, np.insert(to_spans(Y[1], 6)[:, 0], 3, np.nan), atol=1)
+
+
+@pytest.mark.parametrize("margin", [1, 2])
+def test_an_edge_near_the_end_of_a_recording_is_not_drawn_there(streams, margin):
+    X, Y = streams(length=24, noise=0.3)
+    spans = np.array([to_spans(y, 6) for y in Y])
+    aligner = Aligner().fit(X, list(spans[:1] * [1, np.nan]) + [None] * 15)
+    stops = spans[:, -1, 1].astype(int)
+    roomy = [n for n, y in enumerate(Y) if len(y) >= stops[n] + margin]
+    found = aligner.align([(X[n][0][: stops[n] + margin], X[n][1]) for n in roomy])
+    assert set([own.stop[-1] for own in found] - stops[roomy]) <= {-1, 0}
