@@ -28,7 +28,7 @@ _ENOUGH_CHANGES = 6
 Change = tuple[int, ...]  # One stream, whose script is reversed, or two, whose scripts are swapped.
 
 
-def suspects(streams: Sequence[Stream], misfits: np.ndarray) -> list[Stream]:
+def suspects(streams: Sequence[Stream], misfits: Sequence[float]) -> list[Stream]:
     """The untimed streams that fit worst."""
     ranked = [streams[place] for place in np.argsort(misfits, kind="stable")[::-1]]
     return [s for s in ranked if s.times is None and s.evidence is None and s.n_items <= _MAX_ITEMS][

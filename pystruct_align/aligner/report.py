@@ -1,6 +1,7 @@
 """From what is decoded to what users get: alignments with their confidence, and verdicts."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,12 @@ def find_mismatches(
     limit = ensemble.trust.misfit_limit(is_new=ridge is None)
     pairs = zip(streams, misfits, strict=True)
     verdicts = {s.index: advice.mismatch(s.index) for s, own in pairs if s.times is None and own > limit}
-    # A sparse recording has room for any script.
-    dense = np.flatnonzero(~ensemble.trust.are_sparse(streams))
-    suspects = pairing.suspects([streams[place] for place in dense], np.take(misfits, dense))
+    sparse = {stream.index for stream in compress(streams, ensemble.trust.are_sparse(streams))}
+    suspects = pairing.suspects(streams, misfits)
     for change in pairing.better_changes(suspects, reader, ensemble.models[0], ridge):
+        # A sparse recording has room for any script, so it takes a bad fit to bear the change out.
+        if not sparse.isdisjoint(change) and verdicts.keys().isdisjoint(change):
+            continue
         verdict = advice.backward(*change) if len(change) == 1 else advice.swapped(*sorted(change))
         verdicts |= dict.fromkeys(change, verdict)
     return dict(sorted(verdicts.items()))

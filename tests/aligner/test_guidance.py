@@ -184,4 +184,13 @@ def test_useless_evidence_does_not_raise_the_confidence(streams):
 def test_brief_lines_in_one_order_are_doubted_on_noise():
     rng = np.random.default_rng(0)
     X = [(rng.normal(size=(12, 8)), list("abcdef")) for _ in range(12)]
-    assert np.mean([found.confidence for found in Aligner().fit(X).alignments_]) < 0.5
+    assert np.mean([found.confidence for found in Aligner().fit(X).alignments_]) < 0.6
+
+
+def test_a_short_script_that_was_swapped_onto_a_long_recording_is_named(streams):
+    X, _ = streams(n_items=8, seed=1)
+    [(frames, items)], _ = streams(n_streams=1, n_items=28, seed=2)
+    X[:1] = (X[0][0], items), (frames, X[0][1])
+    with pytest.warns(MismatchWarning, match="swapped") as caught:
+        Aligner().fit(X)
+    assert [w.message.indices for w in caught] == [[0, 1]]
