@@ -17,7 +17,7 @@ from .frontend import FrameSpace
 from .grammar import Grammar
 from .grid import Grid, Reader, Track, known_shares
 from .hints import hint_weight
-from .items import ItemSpace, Ridge
+from .items import Classes, ItemSpace, Ridge
 from .landmarks import Landmarks
 from .learner import Learner, Weights
 from .model import Belief, Model
@@ -28,7 +28,8 @@ from .starts import PLAIN, REQUIRED_GAPS, Guess
 from .training import Round, e_step, long_schedule, m_step
 
 _SAMPLE_DIMS = 512
-_LEARNED_BY_HEART = 0.2  # A leverage above which a sample says little about a corpus with far less.
+_LEARNED_BY_HEART = 0.2  # The leverage of labels that have five lines each.
+_SLIGHT_LEVERAGE = 0.05
 _SMALL_VALUES = 1 << 25
 _REFIT_ROUNDS = 2
 _LEAST_UNITS = 4  # For the median timed item.
@@ -77,7 +78,7 @@ class Fit:
         learner = sample_learner if is_whole else self._learner(self.streams, items)
         leverage = learner.ridge.leverage
         n_rounds = self.config.corpus_rounds if earlier is None else _REFIT_ROUNDS
-        if sample_learner.ridge.leverage >= max(_LEARNED_BY_HEART, 3 * leverage):
+        if _says_little(sample_learner.ridge, leverage):
             if earlier is None:
                 guesses = [guess for guess in (PLAIN, REQUIRED_GAPS) if guess.applies(search.grid)]
                 models = self._begin_anew(shards, reader, learner, guesses)
@@ -169,6 +170,16 @@ class Fit:
             relocates = turn.relocates
             self.progress()
         return models
+
+
+def _says_little(sample: Ridge, corpus_leverage: float) -> bool:
+    """Whether a sample's lines are so varied that a model of it is a worse start than none.
+
+    Where a map ties the lines together, as one of word vectors does, the leverage alone understates that.
+    """
+    n_distinct = len(Classes.of(sample.design).sizes)
+    is_varied = n_distinct >= _LEARNED_BY_HEART * sample.design.shape[0]
+    return is_varied and sample.leverage >= max(_SLIGHT_LEVERAGE, 3 * corpus_leverage)
 
 
 def _density(sample: Sequence[Stream], reader: Reader) -> float:
