@@ -189,7 +189,7 @@ def test_brief_lines_in_one_order_are_doubted_on_noise():
 
 def test_a_short_script_that_was_swapped_onto_a_long_recording_is_named(streams):
     X, _ = streams(n_items=8, seed=1)
-    [(frames, items)], _ = streams(n_streams=1, n_items=28, seed=2)
+    [(frames, items)], _ = streams(n_streams=1, n_items=26, seed=2)
     X[:1] = (X[0][0], items), (frames, X[0][1])
     with pytest.warns(MismatchWarning, match="swapped") as caught:
         Aligner().fit(X)
