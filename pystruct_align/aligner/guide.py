@@ -22,6 +22,7 @@ def guide(
     """
     signals, weights = _factors(grid, scores, ends, action)
     for widening in (1, *_WIDENINGS):
+        # Outside scores are laid out by single units, so with them the band itself has to widen.
         if widening > 1 and not grid.hints:
             near = _roughly(grid, signals, weights, near, widening)
         band = grid.windows(near, near, _REACH * (widening if grid.hints else 1))

@@ -5,6 +5,7 @@ A person goes by a landmark, such as the first movement of a hand. So a conditio
 each known edge out of the places around it, and then moves the edges that were found.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -97,21 +98,25 @@ class Landmarks:
     @classmethod
     def fit(cls, grid: Grid, tracks: Sequence[Track], path: np.ndarray) -> "Landmarks | None":
         """From the known edges of a ``path`` in frames. The others only tell which items touch."""
-        all_edges = [
-            _Edges.of(track, grid.design[grid.items_of(n)], path[grid.edges_of(n)] - grid.first_frame[n])
-            for n, track in enumerate(tracks)
-        ]
+        all_edges = []
+        for index, track in enumerate(tracks):
+            own_path = path[grid.edges_of(index)] - grid.first_frame[index]
+            all_edges.append(_Edges.of(track, grid.design[grid.items_of(index)], own_path))
         examples = [np.flatnonzero(edges.is_known & edges.is_inner) for edges in all_edges]
         n_examples = sum(map(len, examples))
         if not n_examples:
             return None
-        examples = [own[:: -(-n_examples // _MAX_EDGES)] for own in examples]
+        stride = math.ceil(n_examples / _MAX_EDGES)
+        examples = [own[::stride] for own in examples]
 
-        units = grid.units[:: -(-len(grid.units) // _MAX_EDGES), : tracks[0].projected.frames.shape[1]]
+        width = tracks[0].projected.frames.shape[1]  # Without the context.
+        units = grid.units[:: math.ceil(len(grid.units) / _MAX_EDGES), :width]
         variances, axes = principal_axes(units, _N_AXES)
         axes = (axes.T / np.sqrt(variances.mean() + 1e-6)).astype(np.float32)
-        lengths = np.diff(grid.spans(path))[:, 0] / np.array(list(map(_unit, tracks)))[grid.stream_of_item]
-        unweighted = cls(axes, float(np.median(lengths[grid.known > 0])) / _STEPS_PER_ITEM, np.empty(0))
+        unit_lengths = np.array([_unit(track) for track in tracks])
+        item_lengths = np.diff(grid.spans(path))[:, 0] / unit_lengths[grid.stream_of_item]
+        step = float(np.median(item_lengths[grid.known > 0])) / _STEPS_PER_ITEM
+        unweighted = cls(axes, step, np.empty(0))
 
         around = []
         designs = []
