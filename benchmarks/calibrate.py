@@ -33,7 +33,7 @@ class Sample(NamedTuple):
     family: str  # Sets of one family, such as gtea_1 and gtea_2, are left out together.
     name: str
     variant: str
-    cues: list  # A dict for each stream.
+    cues: dict
     right: np.ndarray
     counted: np.ndarray  # The lines that were not timed.
     wrong_streams: set
@@ -50,7 +50,7 @@ def observe(name, variant, method, X, spans, Y=None, wrong_streams=(), wrong_lin
     spans = [np.zeros((n, 2)) if i in wrong_streams else spans[i] for i, n in enumerate(counts)]
     right = (line_scores(spans, alignments) >= 0.5) & ~np.asarray(wrong_lines)
     counted = np.repeat([not Y or Y[index] is None for index in range(len(X))], counts)
-    return Sample(name.split("_")[0], name, variant, cues, right, counted, set(wrong_streams))
+    return Sample(name.split("_")[0], name, variant, cues[0], right, counted, set(wrong_streams))
 
 
 def variants_of(name, X, Y):
@@ -121,7 +121,7 @@ def sentences(folder, count):
     chosen = list({id(frames): index for index, frames in enumerate(recordings)}.values())[:count]
     vectors = text_transformer("words").fit_transform([scripts[index] for index in chosen])
     X = [(recordings[index], items) for index, items in zip(chosen, vectors, strict=True)]
-    return [observe("tacos", "sentences", aligner().fit, X, [times[index] for index in chosen])]
+    return [observe(f"tacos_{count}", "sentences", aligner().fit, X, [times[index] for index in chosen])]
 
 
 def collect(folder):
@@ -139,9 +139,7 @@ def collect(folder):
 
 
 def table(sample, names):
-    return np.column_stack([np.hstack([cues[name] for cues in sample.cues]) for name in names])[
-        sample.counted
-    ]
+    return np.column_stack([sample.cues[name] for name in names])[sample.counted]
 
 
 def fit(samples, names):
@@ -157,7 +155,7 @@ def fit(samples, names):
 
 def confidence(model, names, sample):
     trust = Trust(None, {}, 0, coefficients=dict(zip(names, model.coef_[0], strict=True)))
-    return np.hstack([trust.confidence(cues) for cues in sample.cues])
+    return trust.confidence(sample.cues)
 
 
 def report(samples, names):
@@ -180,7 +178,7 @@ def report(samples, names):
     for sample in samples:
         if sample.variant == "sentences":
             mean = confidence(fit(samples, names), names, sample).mean()
-            print(f"{len(sample.cues)} scripts, not left out: {mean:.2f}; right: {sample.right.mean():.0%}")
+            print(f"{sample.name}, not left out: {mean:.2f}; right: {sample.right.mean():.0%}")
 
 
 if __name__ == "__main__":

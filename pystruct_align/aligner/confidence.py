@@ -83,7 +83,7 @@ class Trust:
 
     def with_usual_cues(self, streams: Sequence[LineCues]) -> "Trust":
         """``streams`` has the cues of the training streams."""
-        lines = LineCues(*map(np.concatenate, zip(*streams, strict=True)))
+        lines = LineCues.joined(streams)
         usual = {f"usual_{name}": float(getattr(lines, name).mean()) for name in _POOLED}
         return replace(
             self,
@@ -92,20 +92,28 @@ class Trust:
             usual_residual=float(np.median(lines.residual)),
         )
 
-    def cues(self, lines: LineCues, labels: LabelCues, is_mismatch: bool) -> dict[str, np.ndarray]:
-        """For the lines of one stream, each of shape (n_items,)."""
-        presence = lines.presence
+    def cues(
+        self, lines: LineCues, labels: LabelCues, stream: np.ndarray, is_mismatch: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """For each line. ``stream`` gives a line's stream, as an index into ``is_mismatch``."""
+
+        def stream_mean(values: np.ndarray) -> np.ndarray:
+            return (np.bincount(stream, values) / np.bincount(stream))[stream]
+
         # A line that the recording has no place for casts doubt on its neighbours: they may be swapped.
-        neighbours = np.minimum(np.append(1, presence[:-1]), np.append(presence[1:], 1))
+        presence = lines.presence
+        goes_on = stream[1:] == stream[:-1]
+        before = np.append(1, np.where(goes_on, presence[:-1], 1))
+        after = np.append(np.where(goes_on, presence[1:], 1), 1)
         cues = {
             "constant": 1.0,
             "expected_jaccard": lines.expected_jaccard,
-            "stream_jaccard": lines.expected_jaccard.mean(),
+            "stream_jaccard": stream_mean(lines.expected_jaccard),
             "agreement": lines.agreement,
             "presence": log_odds(presence),
-            "neighbours": log_odds(neighbours),
+            "neighbours": log_odds(np.minimum(before, after)),
             "novelty": lines.novelty,
-            "mismatch": float(is_mismatch),
+            "mismatch": is_mismatch[stream],
             "odd_length": lines.odd_length,
             "consensus": labels.consensus,
             **self.corpus,
@@ -120,7 +128,7 @@ class Trust:
             **{f"one_order.{name}": cue * guess for name, cue in cues.items()},
             "one_order": guess,
             "happens": presence,
-            "excess": lines.residual.mean() - self.usual_residual,
+            "excess": stream_mean(lines.residual) - self.usual_residual,
         }
 
     def confidence(self, cues: dict[str, np.ndarray]) -> np.ndarray:

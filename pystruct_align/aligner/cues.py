@@ -38,6 +38,10 @@ class LineCues(NamedTuple):
     def sliced(self, items: slice) -> "LineCues":
         return LineCues(*(cue[items] for cue in self))
 
+    @classmethod
+    def joined(cls, parts: Sequence["LineCues"]) -> "LineCues":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 class LabelCues(NamedTuple):
     """Each has an entry for each dimension of the item vectors, and last for a line that uses none."""
@@ -50,9 +54,6 @@ class LabelCues(NamedTuple):
     def of(self, design: Design) -> "LabelCues":
         """For each item, the mean over the dimensions that it uses."""
         return LabelCues(*(over_items(design, cue) for cue in self))
-
-    def sliced(self, items: slice) -> "LabelCues":
-        return LabelCues(*(cue[items] for cue in self))
 
 
 def line_cues(

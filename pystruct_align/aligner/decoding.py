@@ -58,7 +58,7 @@ def decode_shard(streams: Sequence[Stream], state: Any, ensemble: Ensemble, read
     """A step that gives each stream's :class:`Decoded`. Training leaves its grid in the ``state``."""
     for stream in one_per_recording(streams) if state is None else ():
         stream.check_finite()
-    tracks = (state and state.tracks) or list(reader.tracks(streams, state and state.grid.layouts))
+    tracks = (state and state.tracks) or reader.tracks(streams, state and state.grid.layouts)
     grid = state.grid if state else Grid(tracks, reader)
     price = reader.config.inner_price
     models = [replace(model, filler=replace(model.filler, inner_price=price)) for model in ensemble.models]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .config import Config
-from .grid import FIRST_GAP, INNER_GAP, ITEM, LAST_GAP, Grid
+from .grid import INNER_GAP, ITEM, Grid
 from .items import moments
 from .learner import Learner, Weights
 from .statistics import Additive, LogLengths
@@ -56,12 +56,14 @@ class Durations:
         """``missing`` is the chance that an item without a known time does not happen."""
         mean = self.mean[grid.kind]
         mean[grid.item_states] = grid.design @ self.lengths
-        mean += np.repeat(np.log(grid.n_units / grid.n_items), grid.n_states)
-        mean += np.repeat(tempo, grid.n_states) * ((grid.kind != FIRST_GAP) & (grid.kind != LAST_GAP))
+        own_tempo = tempo.repeat(grid.n_states)
+        own_tempo[grid.end_states] = 0
+        mean += grid.pace + own_tempo
 
         absent = np.full(len(grid.known), missing, float)
         for items, chance in ((grid.first_item[:-1], self.heading), (grid.first_item[1:] - 1, self.closing)):
-            absent[items] = np.maximum(absent[items], chance * (grid.n_items > 1))
+            if chance:
+                absent[items] = np.maximum(absent[items], chance * (grid.n_items > 1))
         empty = self.empty[grid.kind] * (grid.paths.shortest == 0)
         empty[grid.item_states] = absent * (grid.known == 0)
         return LengthPriors(mean, self.spread[grid.kind], empty)

@@ -19,6 +19,7 @@ from .grid import Grid
 from .items import moments, predict
 from .learner import Learner, Weights
 from .statistics import Additive, Occupancy
+from .units import pool
 
 _EDGE_UNITS = 2
 _PRIOR_UNITS = 4  # Imagined units at the origin, which keep the mean of an unused component defined.
@@ -36,7 +37,7 @@ class Scores(NamedTuple):
     weights: np.ndarray  # (n_items, 3, width): sharpness Σ⁻¹ μ.
     bias: np.ndarray  # (n_items, 3): -sharpness μ·Σ⁻¹ μ / 2.
     gap: np.ndarray  # (n_units,): the background's.
-    components: np.ndarray  # (n_components, n_units): the mixture's responsibilities.
+    components: np.ndarray | None  # (n_components, n_units): their responsibilities, if there are several.
 
 
 @dataclass(frozen=True)
@@ -85,56 +86,56 @@ class Emission:
         item_weights *= sharpness[grid.stream_of_item, None, None]
         bias = -0.5 * np.einsum("jpf,jpf->jp", item_weights, means)
 
-        joint = self.log_densities(self.gap_means, units) + np.log(self.gap_weights)[:, None]
-        best = joint.max(axis=0)
-        components = np.exp(np.maximum(joint - best, -30))
-        total = components.sum(axis=0)
-        gap = (best + np.log(total)) * np.repeat(sharpness, grid.n_units)
-        return Scores(units, sharpness, means, item_weights, bias, gap, components / total)
+        gap, components = self._mixture(units)
+        gap *= sharpness.repeat(grid.n_units)
+        return Scores(units, sharpness, means, item_weights, bias, gap, components)
 
     def log_densities(self, means: np.ndarray, units: np.ndarray) -> np.ndarray:
         """μ·Σ⁻¹ x - μ·Σ⁻¹ μ / 2 for each mean and unit, shape (n_means, n_units)."""
         directions = means @ self.precision
         return directions @ units.T - (directions * means).sum(axis=1, keepdims=True) / 2
 
-    def offsets(self, grid: Grid, scores: Scores, found: Occupancy, offset: np.ndarray) -> np.ndarray:
+    def offsets(self, grid: Grid, found: Occupancy, offset: np.ndarray) -> np.ndarray:
         """The posterior mean of each stream's offset: Σ (r + offset) / (n_items + offset_items)."""
         counts = grid.n_items[:, None]
-        total = grid.sum_by_stream(_residuals(grid, scores, found)[0]) + counts * offset
+        total = counts * (pool(found.residuals, grid.first_item) + offset)
         return (total / (counts + self.offset_items)).astype(np.float32)
 
     def statistics(
         self, grid: Grid, scores: Scores, found: Occupancy, offset: np.ndarray, weights: Weights
     ) -> EmissionStatistics:
         """``offset`` is the result of :meth:`offsets`. An item counts once in Ψᵀ W, however long it is."""
-        residual, size = _residuals(grid, scores, found)
-        shortfall = size - found.sizes.sum(axis=1, keepdims=True)
-        whole = (found.sums.sum(axis=1) + shortfall * scores.means.mean(axis=1)) / size
-        thirds = (found.sums - found.sizes[:, :, None] * whole[:, None]) * (N_PARTS / size[:, None])
+        residual = found.residuals
+        whole, thirds, halves = found.looks(scores.means)
         item_weight = weights.of_items(grid.design, grid.known)
 
+        # Unlike the operator, np.dot lets other threads run even if the result is small.
         gap_shares = self._gap_shares(grid, scores, found)
-        weighted_shares = gap_shares * weights.of_gaps(grid.is_pinned_unit)
+        gap_sums = np.dot(gap_shares, scores.units)
+        gap_sizes = gap_shares.sum(axis=1)
 
         # Σ γ (x - μ)(x - μ)ᵀ = Σ γ x xᵀ - C - Cᵀ, with C = Σ μ (Σ γ x - μ Σ γ / 2)ᵀ over the states.
         width = len(self.precision)
-        means = np.vstack([scores.means.reshape(-1, width), self.gap_means])
-        sums = np.vstack([found.sums.reshape(-1, width), gap_shares @ scores.units])
-        sizes = np.append(found.sizes, gap_shares.sum(axis=1))
-        cross = means.T @ (sums - sizes[:, None] / 2 * means)
+        cross = scores.means.reshape(-1, width).T @ halves.reshape(-1, width)
+        cross += self.gap_means.T @ (gap_sums - gap_sizes[:, None] / 2 * self.gap_means)
         used = 1 - found.unscripted
         scatter = (scores.units.T * used) @ scores.units - cross - cross.T
+
+        if grid.known.any():
+            gap_shares = gap_shares * weights.of_gaps(grid.is_pinned_unit)
+            gap_sums = np.dot(gap_shares, scores.units)
+            gap_sizes = gap_shares.sum(axis=1)
 
         residual_squares = (residual**2).sum(axis=0, dtype=float)
         uncertainty = residual_squares / len(residual) / (grid.n_items[:, None] + self.offset_items)
         return EmissionStatistics(
             item_moments=moments(grid.design, item_weight, whole),
             third_moments=moments(grid.design, item_weight, thirds),
-            gap_sums=weighted_shares @ scores.units,
-            gap_sizes=weighted_shares.sum(axis=1),
+            gap_sums=gap_sums,
+            gap_sizes=gap_sizes,
             scatter=scatter.astype(float),
             n_units=float(used.sum(dtype=float)),
-            item_scatter=((residual * size).T @ residual).astype(float),
+            item_scatter=((residual * found.n_units[:, None]).T @ residual).astype(float),
             n_items=len(residual),
             residual_squares=residual_squares,
             offset_squares=(offset**2 + uncertainty).sum(axis=0),
@@ -215,9 +216,20 @@ class Emission:
             self, gap_means=means[order], gap_weights=np.full(len(means), 1 / len(means), np.float32)
         )
 
+    def _mixture(self, units: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The background's log density at each unit and, if it has several components, their shares."""
+        densities = self.log_densities(self.gap_means, units)
+        if len(densities) == 1:
+            return densities[0], None
+        joint = densities + np.log(self.gap_weights)[:, None]
+        best = joint.max(axis=0)
+        components = np.exp(np.maximum(joint - best, -30))
+        total = components.sum(axis=0)
+        return best + np.log(total), components / total
+
     def _gap_shares(self, grid: Grid, scores: Scores, found: Occupancy) -> np.ndarray:
         """The chance that each component holds each unit, shape (n_components, n_units)."""
-        if len(self.gap_means) == 1:
+        if scores.components is None:
             return found.background[None]
         # Unless the times are known, units near an item go to the first component alone. The others would
         # learn to take the items' ends.
@@ -230,15 +242,6 @@ class Emission:
 def shrunk(covariance: np.ndarray, share: float) -> np.ndarray:
     """(1 - share) Σ + share (tr Σ / width) I. A floor keeps noiseless data from overflowing the scores."""
     level = share * max(np.trace(covariance) / len(covariance), 0) + 1e-3
-    return (1 - share) * covariance + level * np.eye(len(covariance))
-
-
-def _residuals(grid: Grid, scores: Scores, found: Occupancy) -> tuple[np.ndarray, np.ndarray]:
-    """Each item's mean unit less its mean, (n_items, width), and its number of units, (n_items, 1).
-
-    An item that may be absent is made up with its current mean, which keeps the Gram matrix fixed.
-    """
-    made_up = grid.config.units_per_item * (1 - found.presence)
-    size = np.maximum(found.sizes.sum(axis=1) + made_up, 1).astype(np.float32)[:, None]
-    surplus = found.sums.sum(axis=1) - np.einsum("jp,jpf->jf", found.sizes, scores.means)
-    return surplus / size, size
+    blend = (1 - share) * covariance.astype(float, copy=False)
+    blend.flat[:: len(blend) + 1] += level
+    return blend

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..oracle import quick_exp, vector_kernel
 from .emission import Emission, Scores
-from .grid import Grid
+from .grid import Grid, ranges
 from .learner import Learner
 
 _BLOCK = 1 << 16
@@ -23,7 +23,6 @@ _BACKGROUND = 0.3  # The chance that the new state is the background.
 class FreeRun(NamedTuple):
     """The filler's view of some runs of units. Each array has an entry for each of them, run after run."""
 
-    units: np.ndarray  # Their indices.
     score: np.ndarray
     action: np.ndarray  # The chance that the unit is not background.
 
@@ -45,31 +44,21 @@ class Filler:
         grid: Grid,
         emission: Emission,
         scores: Scores,
-        price: float,
+        prices: np.ndarray,
         bounds: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> FreeRun:
-        """Run over each stream's units, or over those from a start to a stop in ``bounds``."""
+        """A run over each stream's units at each price, from its start to its stop in ``bounds``.
+
+        Without them, there is one price, and the runs are whole streams.
+        """
         starts, stops = bounds or (grid.first_unit[:-1], grid.first_unit[1:])
-        counts = stops - starts
-        firsts = np.append(0, np.cumsum(counts))
-        units = np.repeat(starts - firsts[:-1], counts) + np.arange(firsts[-1])
-        if not len(self.means):
-            return FreeRun(units, np.zeros(len(units), np.float32), np.zeros(len(units), np.float32))
-        rows = scores.units if bounds is None else scores.units[units]
-        run = FreeRun(units, np.empty(len(units), np.float32), np.empty(len(units), np.float32))
-        _filter(
-            emission.log_densities(self.means, rows).T.copy(),
-            scores.gap[units],
-            scores.sharpness,
-            price / grid.zoom,
-            _SWITCH / grid.zoom,
-            self._entry,
-            firsts,
-            np.empty_like(self._entry),
-            np.empty_like(self._entry),
-            run.score,
-            run.action,
-        )
+        rows = scores.units if bounds is None else scores.units.take(ranges(starts, stops), axis=0)
+        run = FreeRun(*np.zeros((2, len(rows)), np.float32))
+        if len(self.means):
+            densities = emission.log_densities(self.means, rows).T.copy()
+            room = np.empty((2, len(self._entry)), np.float32)
+            settings = scores.sharpness, grid.zoom, prices, self._entry
+            _filter(densities, scores.gap, starts, stops, *settings, *room, *run)
         return run
 
     @cached_property
@@ -94,29 +83,34 @@ class Filler:
 def _filter(
     densities: np.ndarray,
     gap: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
     sharpness: np.ndarray,
-    price: np.ndarray,
-    switch: np.ndarray,
+    zoom: np.ndarray,
+    prices: np.ndarray,
     entry: np.ndarray,
-    firsts: np.ndarray,
     gains: np.ndarray,
     belief: np.ndarray,
     score: np.ndarray,
     action: np.ndarray,
 ) -> None:
-    """The forward algorithm within each run, which has its own ``sharpness``, ``price`` and ``switch``."""
+    """The forward algorithm within each run. ``densities`` and the results have the runs' units in a row."""
     last = len(entry) - 1
-    for run in range(len(switch)):
+    t = 0
+    for run in range(len(starts)):
+        stream = run % len(zoom)
+        price = prices[run // len(zoom)] / zoom[stream]
+        switch = _SWITCH / zoom[stream]
         # Staying in the background is free, as it is between two lines. Or idle time would be sought there.
-        staying = np.log(1 - (1 - _BACKGROUND) * switch[run])
+        staying = np.log(1 - (1 - _BACKGROUND) * switch)
         stay = np.float32(0)
         move = np.float32(1)
         for k in range(len(entry)):
             belief[k] = 0
-        for t in range(firsts[run], firsts[run + 1]):
+        for unit in range(starts[run], stops[run]):
             top = np.float32(0)
             for k in range(last):
-                gains[k] = sharpness[run] * densities[t, k] - np.float32(gap[t] + price[run])
+                gains[k] = sharpness[stream] * densities[t, k] - np.float32(gap[unit] + price)
                 top = gains[k] if gains[k] > top else top
             gains[last] = 0
             predictive = np.float32(0)
@@ -126,5 +120,6 @@ def _filter(
             background = belief[last] / predictive
             score[t] = top + np.log(predictive) - background * staying
             action[t] = 1 - background
-            move = np.float32(switch[run])
+            move = np.float32(switch)
             stay = (np.float32(1) - move) / predictive
+            t += 1

@@ -117,7 +117,7 @@ class Fit:
         timed = [stream for stream in self.streams if known_shares([stream]).any()]
         if not timed or not self.config.landmark_items:
             return None
-        tracks = list(reader.tracks(choose_sample(timed, self.config.landmark_items)))
+        tracks = reader.tracks(choose_sample(timed, self.config.landmark_items))
         grid = Grid(tracks, reader)
         path = e_step(grid, model, model.expected(grid), relocates=True).belief.path
         return Landmarks.fit(grid, tracks, grid.cuts[path])
@@ -208,7 +208,7 @@ def _load(
 ) -> tuple:
     for stream in one_per_recording(streams):
         stream.check_finite()
-    tracks = list(reader.tracks(streams))
+    tracks = reader.tracks(streams)
     grid = Grid(tracks, reader)
     return _ShardState(grid, tuple(belief(grid) for belief in beliefs), tracks if keeps else None), ()
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..oracle import as_floats, vector_kernel
-from ..streams import Stream, one_per_recording
+from ..streams import Moments, Stream, one_per_recording
 from .config import Config
-from .levels import Correction, Levels, some_frames
+from .levels import Correction, Levels, some_frames, sorted_columns
 
 _KNOT_LEVELS = ndtr([-3.2, -2.4, -1.7, -1.1, -0.55, 0, 0.55, 1.1, 1.7, 2.4, 3.2])
 _LINEAR_LIMIT = 4.0  # In standard deviations.
@@ -58,15 +58,17 @@ class FrameSpace:
             samples = [levels.correction(sample).applied(sample) for sample in samples]
         rows = np.vstack(samples)
 
-        knots = np.quantile(rows, _KNOT_LEVELS, axis=0, method="inverted_cdf")
+        columns = sorted_columns(rows)
+        knots = columns.T[np.ceil(_KNOT_LEVELS * len(rows)).astype(np.int64) - 1]
         centre = knots[len(knots) // 2]
         scale = np.where(knots[-1] > knots[0], knots[-1] - knots[0], 1.0)
-        values = _knot_values(rows, knots, config.linear_share)
+        values = _knot_values(columns, knots, config.linear_share)
         space = cls(levels, centre, scale, (knots - centre) / scale, values, np.empty(0), 1.0, 0.0, 0.0)
 
         mapped, _ = space._mapped(rows, Correction())
-        mean = mapped.mean(axis=0, dtype=float)
-        deviation = mapped.std(axis=0, dtype=float)
+        moments = Moments.of(mapped)
+        mean = moments.mean
+        deviation = np.sqrt(moments.variance)
         varying = np.flatnonzero(knots[-1] > knots[0])
         standard = (mapped[:, varying] - mean[varying]) / deviation[varying]
 
@@ -205,13 +207,15 @@ def _n_rows(chosen: Sequence[Stream]) -> int:
     return max(min(_MAX_ROWS, _MAX_VALUES // chosen[0].n_features) // len(chosen), 8)
 
 
-def _knot_values(rows: np.ndarray, knots: np.ndarray, linear_share: float) -> np.ndarray:
-    """A blend of each knot's normal quantile and its z-score.
+def _knot_values(columns: np.ndarray, knots: np.ndarray, linear_share: float) -> np.ndarray:
+    """A blend of each knot's normal quantile and its z-score, from each feature's sorted values.
 
     Quantiles alone would magnify the noise of a recording that is mostly silence.
     """
-    ranks = np.array([(rows < knot).mean(axis=0) + (rows == knot).mean(axis=0) / 2 for knot in knots])
-    trimmed = np.clip(rows, knots[1], knots[-2])
+    pairs = zip(columns, knots.T, strict=True)
+    middles = [(column.searchsorted(own) + column.searchsorted(own, "right")) / 2 for column, own in pairs]
+    ranks = np.transpose(middles) / columns.shape[1]
+    trimmed = np.clip(columns.T, knots[1], knots[-2])
     deviation = np.maximum(trimmed.std(axis=0), 1e-9 * (knots[-1] - knots[0]) + 1e-300)
     z_scores = np.clip((knots - trimmed.mean(axis=0)) / deviation, -_LINEAR_LIMIT, _LINEAR_LIMIT)
     return (1 - linear_share) * ndtri(ranks) + linear_share * z_scores

@@ -3,14 +3,16 @@
 The edges between streams are pinned, so one call to the oracle serves them all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from ..oracle import kernel
 from ..shards import scratch_array
 from ..streams import Stream
 from . import units
@@ -68,22 +70,29 @@ class Reader:
         """Of a unit."""
         return self.frames.width + (self.context.width if self.context else 0)
 
-    def tracks(self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None) -> Iterator[Track]:
+    def tracks(
+        self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None, pool: Executor | None = None
+    ) -> list[Track]:
         """Successive scripts of a recording share its projection. Earlier ``layouts`` spare some work."""
-        room = allocate(streams, sum(s.n_frames for s in _first_scripts(streams)), self.frames.width)
-        recording = None
-        for index, stream in enumerate(streams):
-            layout = layouts[index] if layouts else None
-            if stream.recording != recording:
-                recording = stream.recording
-                out, room = np.split(room, [stream.n_frames])
-                projected = self.frames.project(stream, out, layout.correction if layout else None)
-                rates = units.clock_rates(projected.frames, self.config.full_speed)
-                projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
+        pairs = zip(streams, layouts or [None] * len(streams), strict=True)
+        runs = [list(run) for _, run in groupby(pairs, lambda pair: pair[0].recording)]
+        firsts = _starts([run[0][0].n_frames for run in runs])
+        rooms = np.split(allocate(streams, firsts[-1], self.frames.width), firsts[1:-1])
+        return list(chain.from_iterable((pool.map if pool else map)(self._tracks_of_recording, runs, rooms)))
+
+    def _tracks_of_recording(
+        self, scripts: list[tuple[Stream, Layout | None]], out: np.ndarray
+    ) -> list[Track]:
+        stream, layout = scripts[0]
+        projected = self.frames.project(stream, out, layout.correction if layout else None)
+        rates = units.clock_rates(projected.frames, self.config.full_speed)
+        projected.frames[:, -1] = -self.frames.stillness * np.log(rates)
+        tracks = []
+        for stream, layout in scripts:
             cuts = layout.cuts if layout else self._cuts(stream, projected, rates)
-            yield Track(
-                stream, projected, cuts, self.context.of(projected.frames, cuts) if self.context else None
-            )
+            context = self.context.of(projected.frames, cuts) if self.context else None
+            tracks.append(Track(stream, projected, cuts, context))
+        return tracks
 
     def _cuts(self, stream: Stream, projected: Projected, rates: np.ndarray) -> np.ndarray:
         n_units = round(self.units_per_item * max(stream.n_items, _FEW_ITEMS))
@@ -123,6 +132,9 @@ class Grid:
             self.kind[self.first_state[:-1]] = FIRST_GAP
             self.kind[self.first_state[1:] - 1] = LAST_GAP
         self.item_states = np.flatnonzero(self.kind == ITEM)
+        self.end_states = np.append(
+            np.flatnonzero(self.kind == FIRST_GAP), np.flatnonzero(self.kind == LAST_GAP)
+        )
         self.known = known_shares(streams)
 
         self.units = allocate(streams, self.first_unit[-1], reader.width)
@@ -180,19 +192,23 @@ class Grid:
         """The units, less each stream's offset."""
         if not offset.any():
             return self.units
-        if self.units.nbytes < _SMALL_BYTES:
-            shifted = np.repeat(offset, self.n_units, axis=0)
-            return np.subtract(self.units, shifted, out=shifted)
-        shifted = allocate(self.streams, *self.units.shape)
-        for index, own in enumerate(offset):
-            rows = self.units_of(index)
-            np.subtract(self.units[rows], own, out=shifted[rows])
+        shifted = (
+            np.empty_like(self.units)
+            if self.units.nbytes < _SMALL_BYTES
+            else allocate(self.streams, *self.units.shape)
+        )
+        _subtract(self.units, self.first_unit, offset, shifted)
         return shifted
 
     @cached_property
     def mean_units(self) -> np.ndarray:
         """Each stream's, shape (n_streams, width)."""
         return np.add.reduceat(self.units, self.first_unit[:-1], dtype=float) / self.n_units[:, None]
+
+    @cached_property
+    def pace(self) -> np.ndarray:
+        """For each state, the log of its stream's number of units an item."""
+        return np.repeat(np.log(self.n_units / self.n_items), self.n_states)
 
     @cached_property
     def is_unknown(self) -> np.ndarray:
@@ -224,9 +240,19 @@ def allocate(streams: Sequence[Stream], n_rows: int, width: int) -> np.ndarray:
     return scratch_array((n_rows, width), np.float32)
 
 
-def _first_scripts(streams: Sequence[Stream]) -> list[Stream]:
-    """The first of each run of streams that share a recording."""
-    return [next(run) for _, run in groupby(streams, lambda stream: stream.recording)]
+def ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """``arange(start, stop)`` for each pair, end to end."""
+    counts = stops - starts
+    shifts = np.repeat(stops - counts.cumsum(), counts)
+    return shifts + np.arange(len(shifts))
+
+
+@kernel
+def _subtract(units: np.ndarray, first_unit: np.ndarray, offset: np.ndarray, out: np.ndarray) -> None:
+    for stream in range(len(offset)):
+        for t in range(np.uint64(first_unit[stream]), np.uint64(first_unit[stream + 1])):
+            for f in range(units.shape[1]):
+                out[t, f] = units[t, f] - offset[stream, f]
 
 
 def _starts(counts: Sequence[int] | np.ndarray) -> np.ndarray:

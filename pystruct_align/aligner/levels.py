@@ -104,10 +104,15 @@ def some_frames(frames: np.ndarray, count: int) -> np.ndarray:
     return rows if is_new.all() else rows[np.append(True, is_new)]
 
 
-def _quantiles(rows: np.ndarray) -> np.ndarray:
+def sorted_columns(rows: np.ndarray) -> np.ndarray:
+    """Each feature's values in order, shape (n_features, n_rows). Far quicker than ``np.quantile``."""
     columns = rows.T.copy()
     columns.sort()
-    return columns.T[(_LEVELS * (len(rows) - 1)).round().astype(np.int64)]
+    return columns
+
+
+def _quantiles(rows: np.ndarray) -> np.ndarray:
+    return sorted_columns(rows).T[(_LEVELS * (len(rows) - 1)).round().astype(np.int64)]
 
 
 def median(values: np.ndarray) -> float:

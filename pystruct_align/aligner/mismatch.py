@@ -16,6 +16,7 @@ from .emission import Scores
 from .grid import FIRST_GAP, LAST_GAP, Grid
 from .model import Model
 from .paths import Paths
+from .units import pool
 
 _LONGEST_RUN = 3
 _N_RANDOM = 4
@@ -33,9 +34,9 @@ def misfits(
     if not len(filler.means):
         return np.zeros(len(grid.streams))
     runs = _Runs(grid, path, np.where(is_sparse, 1, run_length(grid, model)))
-    signals = np.add.reduceat(
-        np.column_stack([scores.units, np.ones_like(scores.gap), scores.gap]), runs.starts
-    ).T
+    cuts = np.append(runs.starts, len(scores.units))
+    signals = pool(np.column_stack([scores.units, np.ones_like(scores.gap), scores.gap]), cuts).T
+    signals *= np.diff(cuts).astype(np.float32)
     # Where recordings usually run on, or this one must, no script is to blame for that.
     for kind, price in zip((FIRST_GAP, LAST_GAP), filler.prices, strict=True):
         signals[:, (runs.kind == kind) & (is_sparse[runs.stream] | (price < 0))] = 0

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..oracle import cell_offsets, forward_backward
-from .cells import hint_cells, score_cells, sum_cells
+from ..oracle import N_PARTS, forward_backward
+from .cells import Cells, collect_cells, fill_cells, hint_cells, score_cells, sum_cells
 from .config import Config
 from .durations import Durations, DurationStatistics, LengthPriors
 from .emission import Emission, EmissionStatistics, Scores
-from .filler import Filler, FreeRun
-from .grid import Grid, Windows
+from .filler import Filler
+from .grid import Grid, Windows, ranges
 from .guide import guide
 from .learner import Learner, Weights
-from .statistics import Additive, LogLengths, Occupancy
+from .statistics import Additive, LogLengths, Occupancy, residuals
 
 N_SAMPLES = 15
 # The outer two bound the next windows. The others are equally likely samples of an edge.
@@ -65,13 +65,6 @@ class Statistics(Additive):
     durations: DurationStatistics
 
 
-class _End(NamedTuple):
-    """The first gaps of all streams, or the last, within their windows."""
-
-    cells: np.ndarray
-    run: FreeRun
-
-
 @dataclass(frozen=True)
 class Model:
     emission: Emission
@@ -90,44 +83,45 @@ class Model:
 
         ``missing`` is the chance that an untimed item does not happen. ``priors`` replaces the durations.
         """
-        cells = cell_offsets(*windows)
+        cells, n_cells = Cells.of(windows)
+        items = cells.select(grid.item_states)
 
         # Each state's score of each unit in its window, less the background's. An inner gap scores 0.
         scores, action = self._scores(grid, belief.offset)
-        table = score_cells(scores.units, scores.weights, scores.bias, scores.gap, grid.item_states, windows)
+        table = np.zeros((N_PARTS, n_cells), np.float32)
+        score_cells(scores.units, scores.weights, scores.bias, scores.gap, *items, table)
         if action is not None:
-            for state in grid.item_states[grid.is_unknown]:
-                own = action[windows.low[state] : windows.high[state + 1]]
-                table[:, cells[state] : cells[state] + len(own)] = own
+            unknown = items.select(grid.is_unknown)
+            fill_cells(action[ranges(unknown.starts, unknown.stops)], *unknown, table)
         if (hints := hint_cells(grid, windows)) is not None:
             table += hints
-        ends = self._ends(grid, scores, windows, cells)
-        for end in ends:
-            table[:, end.cells] = end.run.score
+        ends = cells.select(grid.end_states)
+        np.copyto(ends.stops, ends.starts, where=grid.is_pinned[grid.end_states])
+        free = self.filler.score(grid, self.emission, scores, self.filler.prices, (ends.starts, ends.stops))
+        fill_cells(free.score, *ends, table)
 
         priors = priors or self.durations.score(grid, belief.tempo, missing)
         found = forward_backward(
             table, grid.novelty, *windows, np.column_stack(priors), grid.paths.limits, _LEVELS
         )
 
-        held, first, second = found.moments.T
-        log_lengths = LogLengths(
-            held=held,
-            first=first - priors.mean * held,
-            second=second - 2 * priors.mean * first + priors.mean**2 * held,
-        )
-        sums, sizes, in_gap = sum_cells(scores.units, found.occupancy, grid.item_states, windows)
+        log_lengths = LogLengths(*found.moments.T)
+        sums, sizes, in_gap = sum_cells(scores.units, found.occupancy, items)
         unscripted = np.zeros_like(in_gap)
-        for end in ends:
-            unscripted[end.run.units] += found.occupancy[:, end.cells].sum(axis=0) * end.run.action
+        collect_cells(free.action, *ends, found.occupancy, unscripted)
+        presence = log_lengths.held[grid.item_states].clip(0, 1)
+        made_up = grid.config.units_per_item * (1 - presence)
+        n_units = np.maximum(sizes.sum(axis=1) + made_up, 1).astype(np.float32)
         occupancy = Occupancy(
             sums=sums,
             sizes=sizes,
-            presence=held[grid.item_states].clip(0, 1),
+            presence=presence,
             background=(in_gap - unscripted).clip(0, 1),
             unscripted=unscripted.clip(0, 1),
+            n_units=n_units,
+            residuals=residuals(sums, sizes, n_units, scores.means),
         )
-        offset = self.emission.offsets(grid, scores, occupancy, belief.offset)
+        offset = self.emission.offsets(grid, occupancy, belief.offset)
         tempo = self.durations.tempos(grid, log_lengths, belief.tempo)
         return Posterior(Belief(found.quantiles, offset, tempo), scores, occupancy, log_lengths)
 
@@ -174,7 +168,8 @@ class Model:
         # The guide's items lack their thirds, so a filler that is paid for its action would squeeze them out.
         prices = np.maximum(self.filler.prices, _LEAST_PRICE).tolist() if grid.has_gaps else []
         by_price = {
-            price: self.filler.score(grid, self.emission, scores, price).score for price in set(prices)
+            price: self.filler.score(grid, self.emission, scores, np.array([price])).score
+            for price in set(prices)
         }
         path = guide(grid, scores, [by_price[price] for price in prices], action, belief.path)
         low = np.clip(belief.quantiles[:, 0], path - _REACH, path)
@@ -192,16 +187,3 @@ class Model:
         gains = self.filler.best_gains(grid, self.emission, scores)
         gap = scores.gap + np.maximum(gains - np.float32(self.filler.inner_price), 0)
         return scores._replace(gap=gap), np.tanh(gains) * _UNKNOWN_GAIN
-
-    def _ends(self, grid: Grid, scores: Scores, windows: Windows, cells: np.ndarray) -> list[_End]:
-        if not grid.has_gaps:
-            return []
-        ends = []
-        for states, price in zip(
-            (grid.first_state[:-1], grid.first_state[1:] - 1), self.filler.prices, strict=True
-        ):
-            starts = windows.low[states]
-            stops = np.where(grid.is_pinned[states], starts, windows.high[states + 1])
-            run = self.filler.score(grid, self.emission, scores, price, (starts, stops))
-            ends.append(_End(run.units + np.repeat(cells[states] - starts, stops - starts), run))
-        return ends

@@ -42,7 +42,7 @@ def better_changes(
     """By the streams' positions in ``X``. ``ridge`` is the model's regression, if it was fitted on them."""
     if not streams:
         return []
-    trial = _Trial(Grid(list(reader.tracks(streams)), reader), model, ridge)
+    trial = _Trial(Grid(reader.tracks(streams), reader), model, ridge)
     places = range(len(streams))
     changes: list[Change] = [*combinations(places, 1), *combinations(places, 2)]
     gains = np.array([trial.gain(change) for change in changes])

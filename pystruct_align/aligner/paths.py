@@ -112,10 +112,10 @@ class Paths:
 
     def at_most(self, edges: np.ndarray) -> np.ndarray:
         """The latest allowed path that is nowhere after ``edges``, as far as there is one."""
-        return latest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
+        return latest_path(edges.clip(self.earliest, self.latest), self.shortest, self.longest)
 
     def at_least(self, edges: np.ndarray) -> np.ndarray:
-        return earliest_path(np.clip(edges, self.earliest, self.latest), self.shortest, self.longest)
+        return earliest_path(edges.clip(self.earliest, self.latest), self.shortest, self.longest)
 
 
 def with_room(stream: Stream, rules: Rules, cuts: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ..oracle import N_PARTS, forward_backward
 from . import units
-from .cells import score_cells
+from .cells import Cells, score_cells
 from .grid import ITEM, Grid, Track, Windows
 from .guide import best_path
 from .paths import join_edges
@@ -90,21 +90,17 @@ class _Relaxation:
     def rounded(self, near: np.ndarray, assigned: np.ndarray) -> np.ndarray:
         """The median path for each state's prediction, standardised so that a rare label counts as much."""
         grid = self._grid
-        means = np.add.reduceat(self._rows, grid.first_unit[:-1]) / grid.n_units[:, None]
-        rows = self._rows - np.repeat(means.astype(np.float32), grid.n_units, axis=0)
+        rows = self._rows - np.repeat(units.pool(self._rows, grid.first_unit), grid.n_units, axis=0)
         weights = self._vectors @ (self._regression @ assigned).T
         spread = np.sqrt(np.sum(weights @ (rows.T @ rows) * weights, axis=1) / len(rows))
         weights *= (np.where(self._is_item, 1, _GAP_WEIGHT) / (spread + 1e-6))[:, None]
 
         windows = grid.windows(near, near, _REACH)
-        table = score_cells(
-            rows,
-            np.repeat(weights[:, None], N_PARTS, axis=1),
-            np.zeros((len(weights), N_PARTS), np.float32),
-            np.zeros(len(rows), np.float32),
-            np.arange(len(weights)),
-            windows,
-        )
+        cells, n_cells = Cells.of(windows)
+        table = np.zeros((N_PARTS, n_cells), np.float32)
+        thirds = np.repeat(weights[:, None], N_PARTS, axis=1)
+        no_bias = np.zeros(thirds.shape[:2], np.float32)
+        score_cells(rows, thirds, no_bias, np.zeros(len(rows), np.float32), *cells, table)
         priors = np.column_stack(
             [np.log(self._target), np.where(self._is_item, 0.5, 1), 0.15 * (grid.paths.shortest == 0)]
         )

@@ -1,6 +1,6 @@
 """From what is decoded to what users get: alignments with their confidence, and verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..streams import Stream, StreamWarning
 from . import advice, pairing
+from .cues import LineCues
 from .decoding import Decoded, Ensemble
 from .grid import Reader, known_shares
 from .items import Ridge
@@ -50,18 +51,28 @@ def report(
 ) -> Report:
     """``decoded`` is for those of the streams that have a line which may happen."""
     scripted = [stream for stream in streams if stream.n_items]
-    trust = ensemble.trust
     alignments = {s.index: to_alignment(s, np.empty((0, 2)), np.empty(0)) for s in streams if not s.n_items}
     if not scripted:
         return Report(list(alignments.values()), [])
-    labels = trust.labels.of(ensemble.items.design(scripted))
-    first = 0
-    for stream, found in zip(scripted, decoded, strict=True):
-        own = labels.sliced(slice(first, first + stream.n_items))
-        first += stream.n_items
-        confidence = trust.confidence(trust.cues(found.cues, own, stream.index in mismatches))
-        confidence[known_shares([stream]) == 1] = 1
-        confidence[np.isnan(found.spans[:, 0])] = 0
+    confidences = _confidences(scripted, decoded, ensemble, mismatches)
+    for stream, found, confidence in zip(scripted, decoded, confidences, strict=True):
         alignments[stream.index] = to_alignment(stream, found.spans, confidence)
     verdicts = [advice.odd_recordings(scripted, decoded), *dict.fromkeys(mismatches.values())]
     return Report([alignments[stream.index] for stream in streams], list(filter(None, verdicts)))
+
+
+def _confidences(
+    streams: Sequence[Stream], decoded: Sequence[Decoded], ensemble: Ensemble, mismatches: Container[int]
+) -> list[np.ndarray]:
+    trust = ensemble.trust
+    n_items = [stream.n_items for stream in streams]
+    cues = trust.cues(
+        lines=LineCues.joined([found.cues for found in decoded]),
+        labels=trust.labels.of(ensemble.items.design(streams)),
+        stream=np.repeat(np.arange(len(streams)), n_items),
+        is_mismatch=np.array([stream.index in mismatches for stream in streams]),
+    )
+    confidence = trust.confidence(cues)
+    confidence[known_shares(streams) == 1] = 1
+    confidence[np.isnan(np.concatenate([found.spans[:, 0] for found in decoded]))] = 0
+    return np.split(confidence, np.cumsum(n_items)[:-1])

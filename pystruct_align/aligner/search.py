@@ -42,7 +42,7 @@ class Search:
         pool: Executor,
         progress: Callable[[], Any],
     ) -> None:
-        tracks = list(reader.tracks(sample))
+        tracks = reader.tracks(sample, pool=pool)
         self.grid = grid = Grid(tracks, reader)
         self.candidates: list[Candidate] = []
         untimed = [track._replace(stream=replace(track.stream, times=None)) for track in tracks]

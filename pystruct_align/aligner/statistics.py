@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..oracle import N_PARTS, kernel
+
 
 class Occupancy(NamedTuple):
     """Which state holds each unit, in expectation."""
@@ -14,10 +16,19 @@ class Occupancy(NamedTuple):
     presence: np.ndarray  # (n_items,): the chance that the item holds any unit.
     background: np.ndarray  # (n_units,): the chance that a unit is plain background.
     unscripted: np.ndarray  # (n_units,): the chance that it is action before or after the script.
+    # An item that may be absent is made up with its current mean, which keeps the Gram matrix fixed.
+    n_units: np.ndarray  # (n_items,): those that it holds, and those made up.
+    residuals: np.ndarray  # (n_items, width): its mean unit less its mean.
 
     def mean_units(self) -> np.ndarray:
         """Each item's, shape (n_items, width)."""
         return self.sums.sum(axis=1) / np.maximum(self.sizes.sum(axis=1), 1e-3)[:, None]
+
+    def looks(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each item's mean unit, how each third differs from that, and Σ γ (x - μ / 2) for each third."""
+        found = np.empty_like(self.residuals), np.empty_like(self.sums), np.empty_like(self.sums)
+        _looks(self.sums, self.sizes, self.n_units, means, *found)
+        return found
 
 
 class LogLengths(NamedTuple):
@@ -34,3 +45,43 @@ class Additive:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+def residuals(sums: np.ndarray, sizes: np.ndarray, n_units: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """The field of :class:`Occupancy`, from the others."""
+    found = np.zeros((len(sums), sums.shape[2]), np.float32)
+    _residuals(sums, sizes, n_units, means, found)
+    return found
+
+
+@kernel
+def _residuals(
+    sums: np.ndarray, sizes: np.ndarray, n_units: np.ndarray, means: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(len(out)):
+        for part in range(N_PARTS):
+            for f in range(out.shape[1]):
+                out[j, f] += (sums[j, part, f] - sizes[j, part] * means[j, part, f]) / n_units[j]
+
+
+@kernel
+def _looks(
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    n_units: np.ndarray,
+    means: np.ndarray,
+    whole: np.ndarray,
+    thirds: np.ndarray,
+    halves: np.ndarray,
+) -> None:
+    for j in range(len(whole)):
+        made_up = (n_units[j] - sizes[j, 0] - sizes[j, 1] - sizes[j, 2]) / np.float32(N_PARTS)
+        for f in range(whole.shape[1]):
+            total = sums[j, 0, f] + sums[j, 1, f] + sums[j, 2, f]
+            whole[j, f] = (total + made_up * (means[j, 0, f] + means[j, 1, f] + means[j, 2, f])) / n_units[j]
+        per_third = np.float32(N_PARTS) / n_units[j]
+        for part in range(N_PARTS):
+            size = sizes[j, part]
+            for f in range(whole.shape[1]):
+                thirds[j, part, f] = (sums[j, part, f] - size * whole[j, f]) * per_third
+                halves[j, part, f] = sums[j, part, f] - size / np.float32(2) * means[j, part, f]

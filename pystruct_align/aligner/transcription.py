@@ -38,7 +38,7 @@ def transcribe_shard(streams: Sequence[Stream], _: Any, ensemble: Ensemble, read
     """A step that gives each stream's :class:`Transcript`. Of its script, only the length counts."""
     for stream in streams:
         stream.check_finite()
-    tracks = (next(reader.tracks([stream])) for stream in streams)
+    tracks = (reader.tracks([stream])[0] for stream in streams)
     return None, [_transcribe(track, ensemble, reader) for track in tracks]
 
 

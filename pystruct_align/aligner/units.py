@@ -22,21 +22,13 @@ _NOVELTY_REACHES = (1, 3)  # In units.
 
 def clock_rates(frames: np.ndarray, full_speed: float) -> np.ndarray:
     """How far each frame advances the clock, in (0, 1]: its speed over a share of the usual speed."""
-    steps = _step_lengths(frames)
-    jumps = np.flatnonzero(steps)
-    if not len(jumps):
+    speeds = _speeds(frames)
+    ordered = np.sort(speeds)
+    if not ordered[-1]:
         return np.ones(len(frames))
-    # A run of equal frames has half of the jump into it and half of the jump out of it.
-    last_frames = np.concatenate([[-1], jumps, [len(steps)]])
-    run_lengths = last_frames[1:] - last_frames[:-1]
-    sides = steps[last_frames.clip(jumps[0], jumps[-1])]
-    distances = (sides[:-1] + sides[1:]) / 2
-    speeds = distances / run_lengths
-
-    order = np.argsort(speeds)
-    covered = np.cumsum(distances[order])
-    usual = speeds[order[np.searchsorted(covered, _USUAL_SPEED * covered[-1])]]
-    return np.repeat(np.clip(speeds / (full_speed * usual), _SLOWEST, 1), run_lengths)
+    covered = ordered.cumsum()
+    usual = ordered[covered.searchsorted(_USUAL_SPEED * covered[-1])]
+    return (speeds / (full_speed * usual)).clip(_SLOWEST, 1)
 
 
 def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> np.ndarray:
@@ -50,11 +42,19 @@ def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> 
     return _equal_parts(clock, n_units).copy()
 
 
+@kernel
 def subdivide(cuts: np.ndarray, n_parts: int) -> np.ndarray:
     """Cut each unit into ``n_parts``, or into frames if it has fewer."""
-    parts = np.minimum(np.diff(cuts), n_parts)
-    places = np.interp(np.arange(parts.sum() + 1), np.append(0, np.cumsum(parts)), cuts)
-    return np.floor(places + 0.5).astype(np.int64)
+    finer = np.empty(cuts[-1] + 1, np.int64)
+    count = 0
+    for unit in range(len(cuts) - 1):
+        length = cuts[unit + 1] - cuts[unit]
+        parts = n_parts if n_parts < length else length
+        for part in range(parts):
+            finer[count + part] = cuts[unit] + (2 * part * length + parts) // (2 * parts)
+        count += parts
+    finer[count] = cuts[-1]
+    return finer[: count + 1]
 
 
 def novelty(units: np.ndarray, zoom: float) -> np.ndarray:
@@ -107,14 +107,26 @@ def _squared_distance(left: np.ndarray, right: np.ndarray) -> np.float32:
 
 
 @kernel
-def _step_lengths(frames: np.ndarray) -> np.ndarray:
-    """|x[t + 1] - x[t]|, or 0 where that is no more than rounding."""
-    steps = np.zeros(len(frames) - 1)
-    for t in range(len(steps)):
-        squared = _squared_distance(frames[t], frames[t + 1])
-        if squared > 1e-9:
-            steps[t] = np.sqrt(squared)
-    return steps
+def _speeds(frames: np.ndarray) -> np.ndarray:
+    """A run of equal frames shares half of the jump into it and half of the jump out of it.
+
+    The first run and the last have only one jump, and take the whole of it.
+    """
+    speeds = np.zeros(len(frames))
+    start = 0
+    into = 0.0
+    for stop in range(1, len(frames) + 1):
+        out = into
+        if stop < len(frames):
+            squared = _squared_distance(frames[stop - 1], frames[stop])
+            if squared <= 1e-9:  # No more than rounding.
+                continue
+            out = np.sqrt(squared)
+        for t in range(start, stop):
+            speeds[t] = (into + out if start else 2 * out) / 2 / (stop - start)
+        start = stop
+        into = out
+    return speeds
 
 
 def _steady_pieces(means: np.ndarray, lengths: np.ndarray, n_pieces: int) -> np.ndarray:

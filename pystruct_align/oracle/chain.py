@@ -10,6 +10,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from .jit import kernel
+
 Background = Literal["optional", "required", "none"]
 
 
@@ -69,13 +71,27 @@ class Chain:
         return np.searchsorted(states, np.arange(self.n_states + 1))
 
 
+@kernel
 def latest_path(edges: np.ndarray, shortest: np.ndarray, longest: np.ndarray) -> np.ndarray:
     """The latest edges, none after those given, whose states keep to the finite limits on length."""
-    least, most = (np.concatenate([[0], np.cumsum(lengths)]) for lengths in (shortest, longest))
-    leaving_room = np.minimum.accumulate((edges - least)[::-1])[::-1] + least
-    return np.minimum(leaving_room, np.minimum.accumulate(edges - most) + most)
+    path = edges.copy()
+    for s in range(len(shortest) - 1, -1, -1):
+        if path[s] > path[s + 1] - shortest[s]:
+            path[s] = path[s + 1] - shortest[s]
+    for s in range(len(longest)):
+        if path[s + 1] > path[s] + longest[s]:
+            path[s + 1] = path[s] + longest[s]
+    return path
 
 
+@kernel
 def earliest_path(edges: np.ndarray, shortest: np.ndarray, longest: np.ndarray) -> np.ndarray:
     """The mirror image of :func:`latest_path`."""
-    return -latest_path(-edges[::-1], shortest[::-1], longest[::-1])[::-1]
+    path = edges.copy()
+    for s in range(len(shortest)):
+        if path[s + 1] < path[s] + shortest[s]:
+            path[s + 1] = path[s] + shortest[s]
+    for s in range(len(longest) - 1, -1, -1):
+        if path[s] < path[s + 1] - longest[s]:
+            path[s] = path[s + 1] - longest[s]
+    return path

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import vector_kernel
+from .jit import kernel, vector_kernel
 
 N_PARTS = 3
 # Beyond this many standard deviations the prior falls off linearly, so that no length is ruled out.
@@ -33,13 +33,18 @@ class Posterior(NamedTuple):
 
     log_total: float  # The logarithm of the summed weight of all paths.
     occupancy: np.ndarray  # (3, n_cells): the chance that a frame is in each third of a state.
-    moments: np.ndarray  # (n_states, 3): the expectations of 1, log d and (log d)² where d > 0.
+    moments: np.ndarray  # (n_states, 3): of 1, log d - its prior mean, and the square of that, if d > 0.
     quantiles: np.ndarray  # (n_states + 1, n_levels): of each edge.
 
 
+@kernel
 def cell_offsets(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Where each state's cells begin. State ``s`` has one for each frame of ``low[s]:high[s + 1] + 1``."""
-    return np.concatenate([[0], np.cumsum(high[1:] - low[:-1] + 1)])
+    offsets = low.copy()
+    offsets[0] = 0
+    for s in range(len(low) - 1):
+        offsets[s + 1] = offsets[s] + high[s + 1] - low[s] + 1
+    return offsets
 
 
 @vector_kernel
@@ -70,6 +75,21 @@ def log_normal_lengths(longest: int, centres: np.ndarray, spread: float) -> np.n
         for k, centre in enumerate(centres):
             weights[d - 1, k] = _log_prior(np.log(d), centre, 1 / spread, log_scale)
     return weights
+
+
+@kernel
+def _prepare(given: np.ndarray, offsets: np.ndarray, prior: np.ndarray) -> int:
+    """Fill the kernels' ``prior``, and return the most cells that a state has."""
+    widest = 0
+    for s in range(len(given)):
+        spread = given[s, 1]
+        empty = given[s, 2]
+        prior[s, _CENTRE] = given[s, 0]
+        prior[s, _SHARPNESS] = 1 / spread
+        prior[s, _LOG_SCALE] = np.log((1 - empty) / (spread * np.sqrt(2 * np.pi))) if empty < 1 else NEVER
+        prior[s, _LOG_EMPTY] = np.log(empty) if empty > 0 else NEVER
+        widest = max(widest, offsets[s + 1] - offsets[s])
+    return widest
 
 
 @vector_kernel
@@ -113,7 +133,7 @@ def _forward(
         for i in range(n_stops):
             peak[i] = terms[_IF_EMPTY, cell + i]
             summed[i] = 1
-        for d in range(max(limits[s, 0], origin - high[s]), min(limits[s, 1], high[s + 1] - low[s]) + 1):
+        for d in range(max(limits[s, 0] or 1, origin - high[s]), min(limits[s, 1], high[s + 1] - low[s]) + 1):
             begin = max(origin, low[s] + d)
             slot = _u64(begin - origin)
             stop = _u64(base + begin)
@@ -170,7 +190,7 @@ def _backward(
             cell = _u64(base + t)
             chance = stops[_u64(t - origin)] * quick_exp(terms[_IF_EMPTY, cell] - terms[_TOTAL, cell])
             occupancy[0, cell] = occupancy[1, cell] = occupancy[2, cell] = chance
-        for d in range(max(limits[s, 0], earliest - high[s]), min(limits[s, 1], latest - low[s]) + 1):
+        for d in range(max(limits[s, 0] or 1, earliest - high[s]), min(limits[s, 1], latest - low[s]) + 1):
             begin = max(earliest, low[s] + d)
             slot = _u64(begin - origin)
             stop = _u64(base + begin)
@@ -185,9 +205,10 @@ def _backward(
                 spans[i] = stops[slot + i] * quick_exp(span - terms[_TOTAL, stop + i])
                 mass += spans[i]
             if mass > _NEGLIGIBLE:
+                excess = log_length[d] - prior[s, _CENTRE]
                 moments[s, 0] += mass
-                moments[s, 1] += mass * log_length[d]
-                moments[s, 2] += mass * log_length[d] * log_length[d]
+                moments[s, 1] += mass * excess
+                moments[s, 2] += mass * excess * excess
                 for i in range(count):
                     occupancy[0, start + i] += spans[i]
                     occupancy[1, start + third + i] += spans[i]
@@ -249,11 +270,10 @@ def forward_backward(
         The quantiles to report.
     """
     offsets = cell_offsets(low, high)
-    centre, spread, empty = prior.T
-    with np.errstate(divide="ignore"):
-        logs = np.maximum(np.log([(1 - empty) / (spread * np.sqrt(2 * np.pi)), empty]), NEVER)
-    log_length = np.log(np.maximum(np.arange(np.diff(offsets).max()), 1))
-    chain = low, high, offsets, np.column_stack([centre, 1 / spread, *logs]), np.maximum(limits, [1, 0])
+    prepared = np.empty((len(prior), _LOG_EMPTY + 1))
+    widest = _prepare(prior, offsets, prepared)
+    log_length = np.log(np.maximum(np.arange(widest), 1))
+    chain = low, high, offsets, prepared, limits
     terms = np.empty((_TOTAL + 1, offsets[-1]), _f32)
     room = np.zeros((2, len(log_length)), _f32)
     log_total = _forward(score, bonus, *chain, log_length, terms, *room)

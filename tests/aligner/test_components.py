@@ -32,7 +32,7 @@ def setting(streams):
     X, Y = streams(n_streams=5)
     checked = check_streams(X, [Y[0], None, None, None, None])
     reader = Reader(FrameSpace.fit(checked, CONFIG), ItemSpace.fit(checked), 10, CONFIG, Rules())
-    tracks = list(reader.tracks(checked))
+    tracks = reader.tracks(checked)
     grid = Grid(tracks, reader)
     learner = Learner(grid.design, grid.known, WEIGHTS, STRENGTH, CONFIG.detail_ridge)
     model, found = train(grid, learner, PLAIN.start(reader, tracks, grid))
@@ -146,7 +146,7 @@ def test_filler_is_the_likelihood_of_an_ergodic_chain(setting):
     filler = model.filler.updated(model.emission, learner)
     scores = model.emission.score(grid, belief.offset)
     starts = grid.first_unit[:-1] + 10
-    run = filler.score(grid, model.emission, scores, 0.2, (starts, starts + 4))
+    run = filler.score(grid, model.emission, scores, np.array([0.2]), (starts, starts + 4))
 
     entry = np.append(0.7 * filler.shares, 0.3)
     transition = 0.9 * np.eye(7) + 0.1 * entry

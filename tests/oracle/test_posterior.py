@@ -48,7 +48,7 @@ def test_equals_enumeration(all_edges, seed):
     for edges, chance in zip(paths, chances, strict=True):
         for s, d in enumerate(np.diff(edges)):
             occupancy[thirds(d), s, np.arange(edges[s], edges[s + 1])] += chance
-            moments[s] += chance * np.log(d) ** np.arange(3) if d else 0
+            moments[s] += chance * (np.log(d) - centre[s]) ** np.arange(3) if d else 0
 
     def in_cells(values):
         return np.hstack([values[:, s, low[s] : high[s + 1] + 1] for s in range(n_states)])
