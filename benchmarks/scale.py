@@ -108,7 +108,7 @@ def threads():
     X, _ = simulate(*shape, n_features=64)
     for estimator in ESTIMATORS:
         warm_up(estimator)
-        fits, times = zip(*(timed(estimator(n_jobs=n).fit, X) for n in (1, 2, 1, 2)), strict=True)
+        fits, times = zip(*(timed(estimator(n_jobs=n).fit, X) for n in (1, 2) * 5), strict=True)
         agree(np.array_equal(fits[0].labels_, fits[1].labels_), "One thread and two")
         one, two = min(times[::2]), min(times[1::2])
         what = f"``{estimator.__name__}.fit`` on two threads, {describe(*shape)}"

@@ -10,7 +10,6 @@ class Config:
     compression: float = 0.4  # A frame at distance r from the centre moves to about r ** (1 - compression).
     min_features: int = 24
     max_features: int = 128
-    corrects_recordings: bool = True  # Undo a gain or a shift that sets a recording apart.
 
     # Units.
     units_per_item: float = 10.0

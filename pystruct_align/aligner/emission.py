@@ -121,7 +121,7 @@ class Emission:
         used = 1 - found.unscripted
         scatter = (scores.units.T * used) @ scores.units - cross - cross.T
 
-        if grid.known.any():
+        if grid.known.any():  # Known gaps weigh more in the background's means, but not in the covariance.
             gap_shares = gap_shares * weights.of_gaps(grid.is_pinned_unit)
             gap_sums = np.dot(gap_shares, scores.units)
             gap_sizes = gap_shares.sum(axis=1)

@@ -1,6 +1,7 @@
 """A whole fit: the front end, the search on a sample, and some rounds over all streams."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -61,11 +62,11 @@ class Fit:
         """
         sample = choose_sample(self.streams, self.config.sample_items)
         sample = shortened(sample, self.rules, self.config.longest_script)
-        reader = self._reader(sample, earlier)
-        items = reader.items
-        narrow = items.narrowed(sample, _SAMPLE_DIMS)
-        sample_learner = self._learner(sample, narrow)
         with executor(self.n_jobs) as pool:
+            reader = self._reader(sample, earlier, pool)
+            items = reader.items
+            narrow = items.narrowed(sample, _SAMPLE_DIMS)
+            sample_learner = self._learner(sample, narrow)
             search = Search(sample, replace(reader, items=narrow), sample_learner, pool, self.progress)
             if earlier is None:
                 search.explore()
@@ -122,8 +123,8 @@ class Fit:
         path = e_step(grid, model, model.expected(grid), relocates=True).belief.path
         return Landmarks.fit(grid, tracks, grid.cuts[path])
 
-    def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None) -> Reader:
-        frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config)
+    def _reader(self, sample: Sequence[Stream], earlier: Ensemble | None, pool: Executor) -> Reader:
+        frames = earlier.frames if earlier else FrameSpace.fit(self.streams, self.config, pool)
         items = earlier.items if earlier else ItemSpace.fit(self.streams)
         context = earlier.context if earlier else None
         weight = hint_weight(self.streams)

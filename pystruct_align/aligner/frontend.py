@@ -1,6 +1,7 @@
 """Frames as the aligner sees them: few dimensions, of a known scale, that no outlier can upset."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -48,17 +49,15 @@ class FrameSpace:
     stillness: float  # The scale of the last column.
 
     @classmethod
-    def fit(cls, streams: Sequence[Stream], config: Config) -> "FrameSpace":
+    def fit(cls, streams: Sequence[Stream], config: Config, pool: Executor | None = None) -> "FrameSpace":
         """Fit on a bounded number of frames."""
         recordings = one_per_recording(streams)
         chosen = _some_recordings(recordings)
         samples = [some_frames(stream.frames, _n_rows(chosen)) for stream in chosen]
-        levels = Levels.fit(samples) if config.corrects_recordings else None
-        if levels is not None:
-            samples = [levels.correction(sample).applied(sample) for sample in samples]
-        rows = np.vstack(samples)
+        levels = Levels.fit(samples)
+        rows = np.vstack([levels.correction(sample).applied(sample) for sample in samples])
 
-        columns = sorted_columns(rows)
+        columns = sorted_columns(rows, pool)
         knots = columns.T[np.ceil(_KNOT_LEVELS * len(rows)).astype(np.int64) - 1]
         centre = knots[len(knots) // 2]
         scale = np.where(knots[-1] > knots[0], knots[-1] - knots[0], 1.0)

@@ -3,17 +3,17 @@
 The edges between streams are pinned, so one call to the oracle serves them all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from ..oracle import kernel
-from ..shards import scratch_array
+from ..shards import one_blas_thread, scratch_array
 from ..streams import Stream
 from . import units
 from .config import Config
@@ -74,11 +74,13 @@ class Reader:
         self, streams: Sequence[Stream], layouts: Sequence[Layout] | None = None, pool: Executor | None = None
     ) -> list[Track]:
         """Successive scripts of a recording share its projection. Earlier ``layouts`` spare some work."""
-        pairs = zip(streams, layouts or [None] * len(streams), strict=True)
+        pairs: Iterable[tuple[Stream, Layout | None]] = zip_longest(streams, layouts or [])
         runs = [list(run) for _, run in groupby(pairs, lambda pair: pair[0].recording)]
-        firsts = _starts([run[0][0].n_frames for run in runs])
+        firsts = units.running_sum([run[0][0].n_frames for run in runs])
         rooms = np.split(allocate(streams, firsts[-1], self.frames.width), firsts[1:-1])
-        return list(chain.from_iterable((pool.map if pool else map)(self._tracks_of_recording, runs, rooms)))
+        read = self._tracks_of_recording
+        found = pool.map(one_blas_thread()(read), runs, rooms) if pool else map(read, runs, rooms)
+        return list(chain.from_iterable(found))
 
     def _tracks_of_recording(
         self, scripts: list[tuple[Stream, Layout | None]], out: np.ndarray
@@ -118,10 +120,10 @@ class Grid:
         self.n_units = np.array([len(track.cuts) - 1 for track in tracks])
         self.n_items = np.array([stream.n_items for stream in streams])
         self.n_states = np.array([stream.chain.n_states for stream in streams])
-        self.first_unit = _starts(self.n_units)
-        self.first_item = _starts(self.n_items)
-        self.first_state = _starts(self.n_states)
-        self.first_frame = _starts([stream.n_frames for stream in streams])
+        self.first_unit = units.running_sum(self.n_units)
+        self.first_item = units.running_sum(self.n_items)
+        self.first_state = units.running_sum(self.n_states)
+        self.first_frame = units.running_sum([stream.n_frames for stream in streams])
         self.stream_of_item = np.repeat(np.arange(len(streams)), self.n_items)
         self.cuts = join_edges([track.cuts for track in tracks])
         self.paths = Paths.joined([Paths.in_units(t.stream, reader.rules, t.cuts) for t in tracks])
@@ -132,25 +134,22 @@ class Grid:
             self.kind[self.first_state[:-1]] = FIRST_GAP
             self.kind[self.first_state[1:] - 1] = LAST_GAP
         self.item_states = np.flatnonzero(self.kind == ITEM)
-        self.end_states = np.append(
-            np.flatnonzero(self.kind == FIRST_GAP), np.flatnonzero(self.kind == LAST_GAP)
-        )
+        self.end_states = np.concatenate([np.flatnonzero(self.kind == end) for end in (FIRST_GAP, LAST_GAP)])
         self.known = known_shares(streams)
 
         self.units = allocate(streams, self.first_unit[-1], reader.width)
-        self.novelty = np.zeros(len(self.units) + 1, np.float32)
         self.hints: dict[int, np.ndarray] = {}  # By the stream's place here: (n_units, n_items), in nats.
+        width = reader.frames.width
         for index, track in enumerate(tracks):
-            own = self.units_of(index)
-            means = units.pool(track.projected.frames, track.cuts)
-            self.units[own, : means.shape[1]] = means
+            own = self.units[self.units_of(index)]
+            units.pool_into(track.projected.frames, track.cuts, own)
             if track.context is not None:
-                self.units[own, means.shape[1] :] = track.context
-            change = units.novelty(means, self.zoom[index])
-            self.novelty[own.start + 1 : own.stop] = reader.config.novelty * change
+                own[:, width:] = track.context
             if track.stream.evidence is not None and reader.hint_weight:
                 weight = reader.hint_weight / self.zoom[index]
                 self.hints[index] = np.float32(weight) * pool_hints(track.stream.evidence, track.cuts)
+        change = units.novelty(self.units, width, self.first_unit, self.zoom)
+        self.novelty = (reader.config.novelty * change).astype(np.float32)
 
     def units_of(self, index: int) -> slice:
         return slice(self.first_unit[index], self.first_unit[index + 1])
@@ -192,11 +191,8 @@ class Grid:
         """The units, less each stream's offset."""
         if not offset.any():
             return self.units
-        shifted = (
-            np.empty_like(self.units)
-            if self.units.nbytes < _SMALL_BYTES
-            else allocate(self.streams, *self.units.shape)
-        )
+        is_small = self.units.nbytes < _SMALL_BYTES
+        shifted = np.empty_like(self.units) if is_small else allocate(self.streams, *self.units.shape)
         _subtract(self.units, self.first_unit, offset, shifted)
         return shifted
 
@@ -253,7 +249,3 @@ def _subtract(units: np.ndarray, first_unit: np.ndarray, offset: np.ndarray, out
         for t in range(np.uint64(first_unit[stream]), np.uint64(first_unit[stream + 1])):
             for f in range(units.shape[1]):
                 out[t, f] = units[t, f] - offset[stream, f]
-
-
-def _starts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
-    return np.append(0, np.cumsum(counts))

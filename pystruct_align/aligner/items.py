@@ -55,7 +55,8 @@ class ItemSpace:
     def design(self, streams: Sequence[Stream]) -> Design:
         """The items of all streams, sparse if most entries are zero."""
         vectors = self.encoder.stack(streams)[:, self.kept] / self.scale
-        design = sparse.hstack([vectors, np.ones((vectors.shape[0], 1))], format="csr", dtype=np.float32)
+        constant = sparse.csr_array(np.ones((vectors.shape[0], 1)))
+        design = sparse.hstack([vectors, constant], format="csr", dtype=np.float32)
         is_large = design.shape[1] > 32
         return design if is_large and 8 * design.nnz < np.prod(design.shape) else design.toarray()
 

@@ -5,6 +5,7 @@ small differences that are usual, become the emission model's offsets.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _LEVELS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _ROWS = 256
 _FEW_ROWS = 64
 _VALUES = 1 << 17
+_N_PARTS = 8
 _ODD_GAIN = 6.0
 _ODD_SHIFT = 2.0  # In multiples of what is usual between recordings.
 _MAD_TO_DEVIATION = 1.48
@@ -55,9 +57,9 @@ class Levels:
         varies = self._varies
         if not len(varies):
             return Correction()
-        quantiles = _quantiles(sample)[:, varies]
+        quantiles = _quantiles(sample).take(varies, axis=1)
         gain = self._gain(quantiles, sample if frames is None else frames)
-        excess = quantiles / gain - self.usual[:, varies]
+        excess = quantiles / gain - self._usual_quantiles
 
         # A shift moves all levels one way. Other content, such as a long pause, moves them apart or together.
         shared = np.maximum(excess.min(axis=0), 0) + np.minimum(excess.max(axis=0), 0)
@@ -73,7 +75,7 @@ class Levels:
     def _gain(self, quantiles: np.ndarray, frames: np.ndarray) -> float:
         """1, unless even the recording's bulk is wider than a usual range, or its extremes are narrower."""
         gain = median((quantiles[-1] - quantiles[0]) / self._usual_range)
-        if median((quantiles[-2] - quantiles[1]) / self._usual_range) > _ODD_GAIN:
+        if gain > _ODD_GAIN and median((quantiles[-2] - quantiles[1]) / self._usual_range) > _ODD_GAIN:
             return gain
         if 0 < gain < 1 / _ODD_GAIN**2:
             extremes = frames.max(axis=0).astype(float) - frames.min(axis=0)
@@ -83,8 +85,12 @@ class Levels:
 
     @cached_property
     def _varies(self) -> np.ndarray:
-        """The indices of the features that are not constant. The next two have an entry for each."""
+        """The indices of the features that are not constant. The next three have an entry for each."""
         return np.flatnonzero(self.usual[-1] > self.usual[0])
+
+    @cached_property
+    def _usual_quantiles(self) -> np.ndarray:
+        return self.usual[:, self._varies]
 
     @cached_property
     def _usual_range(self) -> np.ndarray:
@@ -104,10 +110,13 @@ def some_frames(frames: np.ndarray, count: int) -> np.ndarray:
     return rows if is_new.all() else rows[np.append(True, is_new)]
 
 
-def sorted_columns(rows: np.ndarray) -> np.ndarray:
+def sorted_columns(rows: np.ndarray, pool: Executor | None = None) -> np.ndarray:
     """Each feature's values in order, shape (n_features, n_rows). Far quicker than ``np.quantile``."""
     columns = rows.T.copy()
-    columns.sort()
+    if pool is None:
+        columns.sort()
+    else:
+        list(pool.map(np.ndarray.sort, np.array_split(columns, _N_PARTS)))
     return columns
 
 

@@ -15,7 +15,7 @@ from .filler import Filler
 from .grid import Grid, Windows, ranges
 from .guide import guide
 from .learner import Learner, Weights
-from .statistics import Additive, LogLengths, Occupancy, residuals
+from .statistics import Additive, LogLengths, Occupancy
 
 N_SAMPLES = 15
 # The outer two bound the next windows. The others are equally likely samples of an edge.
@@ -95,8 +95,9 @@ class Model:
             fill_cells(action[ranges(unknown.starts, unknown.stops)], *unknown, table)
         if (hints := hint_cells(grid, windows)) is not None:
             table += hints
+        # A first or last gap may hold unscripted action, unless known times make it plain background.
         ends = cells.select(grid.end_states)
-        np.copyto(ends.stops, ends.starts, where=grid.is_pinned[grid.end_states])
+        ends = ends._replace(stops=np.where(grid.is_pinned[grid.end_states], ends.starts, ends.stops))
         free = self.filler.score(grid, self.emission, scores, self.filler.prices, (ends.starts, ends.stops))
         fill_cells(free.score, *ends, table)
 
@@ -110,16 +111,8 @@ class Model:
         unscripted = np.zeros_like(in_gap)
         collect_cells(free.action, *ends, found.occupancy, unscripted)
         presence = log_lengths.held[grid.item_states].clip(0, 1)
-        made_up = grid.config.units_per_item * (1 - presence)
-        n_units = np.maximum(sizes.sum(axis=1) + made_up, 1).astype(np.float32)
-        occupancy = Occupancy(
-            sums=sums,
-            sizes=sizes,
-            presence=presence,
-            background=(in_gap - unscripted).clip(0, 1),
-            unscripted=unscripted.clip(0, 1),
-            n_units=n_units,
-            residuals=residuals(sums, sizes, n_units, scores.means),
+        occupancy = Occupancy.of(
+            sums, sizes, presence, in_gap, unscripted, scores.means, grid.config.units_per_item
         )
         offset = self.emission.offsets(grid, occupancy, belief.offset)
         tempo = self.durations.tempos(grid, log_lengths, belief.tempo)

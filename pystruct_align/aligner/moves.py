@@ -21,6 +21,7 @@ class Candidate(NamedTuple):
     name: str
     model: Model
     belief: Belief
+    spans: np.ndarray  # Of its median path.
     merits: Merits
     score: float
     marks: Marks
@@ -67,7 +68,7 @@ class Mover:
     def _shift(self, name: str, chosen: np.ndarray, step: int) -> Start:
         """The chosen items take the span of their neighbour, as when every label is one syllable off."""
         grid = self._grid
-        spans = grid.spans(self._base.belief.path)
+        spans = self._base.spans
         items = np.arange(len(spans))
         neighbour = np.where(chosen, items + step, items).clip(0, len(spans) - 1)
         shifted = spans[neighbour]
@@ -78,7 +79,7 @@ class Mover:
 
     def narrow(self, name: str) -> Start:
         """Each item gives its outer fifths to the background, as when items have swallowed the pauses."""
-        spans = self._grid.spans(self._base.belief.path)
+        spans = self._base.spans
         fifth = np.round(np.diff(spans) / 5).astype(np.int64)
         model = self._base.model
         model = replace(model, durations=replace(model.durations, learns_gaps=True))

@@ -114,9 +114,7 @@ class Search:
 
     def overlaps(self, first: Candidate, second: Candidate) -> np.ndarray:
         """The Jaccard index of each item's spans in two answers."""
-        one = self.grid.spans(first.belief.path)
-        other = self.grid.spans(second.belief.path)
-        return np.where((one == other).all(axis=1), 1, span_scores(one, other))
+        return np.where((first.spans == second.spans).all(axis=1), 1, span_scores(first.spans, second.spans))
 
     def _give_gaps(self) -> None:
         """In a long script, the start without gaps may be the only one that finds its way."""
@@ -148,4 +146,7 @@ class Search:
                 return None
             model, found = train(self.grid, self._learner, start)
             merits, marks = self.judge.merits(model, found)
-        return Candidate(start.name, model, found.belief, merits, merits.total(self.grid.config), marks)
+        spans = self.grid.spans(found.belief.path)
+        return Candidate(
+            start.name, model, found.belief, spans, merits, merits.total(self.grid.config), marks
+        )

@@ -20,6 +20,24 @@ class Occupancy(NamedTuple):
     n_units: np.ndarray  # (n_items,): those that it holds, and those made up.
     residuals: np.ndarray  # (n_items, width): its mean unit less its mean.
 
+    @classmethod
+    def of(
+        cls,
+        sums: np.ndarray,
+        sizes: np.ndarray,
+        presence: np.ndarray,
+        in_gap: np.ndarray,
+        unscripted: np.ndarray,
+        means: np.ndarray,
+        usual_units: float,
+    ) -> "Occupancy":
+        """``means`` are those of the items' thirds, and an item that is absent counts as ``usual_units``."""
+        n_units = np.maximum(sizes.sum(axis=1) + usual_units * (1 - presence), 1).astype(np.float32)
+        residuals = np.zeros((len(sums), sums.shape[2]), np.float32)
+        _residuals(sums, sizes, n_units, means, residuals)
+        background = (in_gap - unscripted).clip(0, 1)
+        return cls(sums, sizes, presence, background, unscripted.clip(0, 1), n_units, residuals)
+
     def mean_units(self) -> np.ndarray:
         """Each item's, shape (n_items, width)."""
         return self.sums.sum(axis=1) / np.maximum(self.sizes.sum(axis=1), 1e-3)[:, None]
@@ -45,13 +63,6 @@ class Additive:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
-
-def residuals(sums: np.ndarray, sizes: np.ndarray, n_units: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """The field of :class:`Occupancy`, from the others."""
-    found = np.zeros((len(sums), sums.shape[2]), np.float32)
-    _residuals(sums, sizes, n_units, means, found)
-    return found
 
 
 @kernel

@@ -5,8 +5,6 @@ change, and a long steady stretch counts as a short one. Idle time then costs no
 frame rate does not matter. Durations are measured in units, and so on this clock.
 """
 
-import math
-
 import numpy as np
 
 from ..oracle import kernel, vector_kernel
@@ -33,12 +31,12 @@ def clock_rates(frames: np.ndarray, full_speed: float) -> np.ndarray:
 
 def cut(frames: np.ndarray, rates: np.ndarray, n_units: int, config: Config) -> np.ndarray:
     """The edges of up to ``n_units`` units, from 0 to the number of frames."""
-    clock = np.append(0, np.cumsum(rates))
+    clock = running_sum(rates)
     atoms = _equal_parts(clock, max(_ATOMS_PER_UNIT * n_units, min(_MANY_ATOMS, len(frames) // 4)))
     n_pieces = round(config.pieces_per_item * n_units / config.units_per_item)
-    lengths = _steady_pieces(pool(frames, atoms), np.diff(clock[atoms]), n_pieces)
+    lengths = _steady_pieces(pool(frames, atoms), clock[atoms[1:]] - clock[atoms[:-1]], n_pieces)
     counted = np.minimum(lengths, config.longest_piece * median(lengths))
-    clock = np.interp(clock, np.append(0, np.cumsum(lengths)), np.append(0, np.cumsum(counted)))
+    clock = np.interp(clock, running_sum(lengths), running_sum(counted))
     return _equal_parts(clock, n_units).copy()
 
 
@@ -57,25 +55,44 @@ def subdivide(cuts: np.ndarray, n_parts: int) -> np.ndarray:
     return finer[: count + 1]
 
 
-def novelty(units: np.ndarray, zoom: float) -> np.ndarray:
-    """For each place between units, the log of how much they change there, relative to the mean change."""
-    if len(units) == 1:
-        return np.empty(0)
-    near, far = (_relative_changes(units, max(1, round(reach * zoom))) for reach in _NOVELTY_REACHES)
-    return np.log(near * far) / 2
+def novelty(units: np.ndarray, width: int, first_unit: np.ndarray, zoom: np.ndarray) -> np.ndarray:
+    """For each edge of a unit, the log of how much the first ``width`` features change there.
+
+    That is relative to the mean change in its stream, and 0 between streams.
+    """
+    product = np.ones(len(units) + 1)
+    for reach in _NOVELTY_REACHES:
+        reaches = np.maximum(np.round(reach * zoom), 1).astype(np.int64)
+        _relative_changes(units, first_unit, reaches, np.empty((2, width)), np.empty_like(product), product)
+    return np.log(product) / 2
+
+
+def running_sum(values: np.ndarray | list[int]) -> np.ndarray:
+    """From 0 to the total."""
+    values = np.asarray(values)
+    sums = np.zeros(len(values) + 1, values.dtype)
+    values.cumsum(out=sums[1:])
+    return sums
+
+
+def pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The mean frame of each unit."""
+    means = np.empty((len(cuts) - 1, frames.shape[1]), np.float32)
+    pool_into(frames, cuts, means)
+    return means
 
 
 @vector_kernel
-def pool(frames: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """The mean frame of each unit."""
+def pool_into(frames: np.ndarray, cuts: np.ndarray, means: np.ndarray) -> None:
+    """As :func:`pool`. Further columns of ``means`` are left as they are."""
     width = frames.shape[1]
-    means = np.zeros((len(cuts) - 1, width), np.float32)
     for unit in range(len(means)):
         share = np.float32(1 / (cuts[unit + 1] - cuts[unit]))
+        for f in range(width):
+            means[unit, f] = 0
         for t in range(cuts[unit], cuts[unit + 1]):
             for f in range(width):
                 means[unit, f] += share * frames[t, f]
-    return means
 
 
 @kernel
@@ -129,28 +146,24 @@ def _speeds(frames: np.ndarray) -> np.ndarray:
     return speeds
 
 
+@kernel
 def _steady_pieces(means: np.ndarray, lengths: np.ndarray, n_pieces: int) -> np.ndarray:
     """Merge neighbours by Ward's criterion, in place, and return the lengths of the pieces that remain.
 
-    Merging goes on below ``n_pieces`` for as long as the difference could be noise.
+    Each pass merges the cheapest pairs, up to half of them. Merging goes on below ``n_pieces`` for as long
+    as the difference could be noise.
     """
-    if len(means) == 1:
-        return lengths
-    costs = np.empty(len(means) - 1)
-    _merge_costs(means, lengths, costs)
-    # The largest of n chi-squared variables with d degrees of freedom, over their median, is about this.
-    share = 2 * math.log(len(means)) / max(means.shape[1] - 1, 1)
-    noise = median(costs) * (1 + 2 * math.sqrt(share) + 2 * share)
-    return lengths[: _merge_down(means, lengths, costs, n_pieces, noise)]
-
-
-@kernel
-def _merge_down(
-    means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, n_pieces: int, noise: float
-) -> int:
-    """Each pass merges the cheapest pairs, up to half of them. Returns the number of pieces left."""
     count = len(means)
+    # The largest of n chi-squared variables with d degrees of freedom, over their median, is about this.
+    share = 2 * np.log(count) / max(means.shape[1] - 1, 1)
+    excess = 1 + 2 * np.sqrt(share) + 2 * share
+    noise = 0.0
+    room = np.zeros(count)
     while count > 1:
+        costs = room[: count - 1]
+        _merge_costs(means, lengths, costs)
+        if count == len(means):
+            noise = excess * (_nth_smallest(costs, count // 2) + _nth_smallest(costs, (count + 1) // 2)) / 2
         n_noisy = 0
         for cost in costs:
             n_noisy += cost <= noise
@@ -158,9 +171,7 @@ def _merge_down(
         if n_merges < 1:
             break
         count = _merge(means, lengths, costs, _nth_smallest(costs, n_merges))
-        costs = costs[: count - 1]
-        _merge_costs(means, lengths, costs)
-    return count
+    return lengths[:count]
 
 
 @kernel
@@ -213,36 +224,47 @@ def _merge(means: np.ndarray, lengths: np.ndarray, costs: np.ndarray, limit: flo
 
 
 @vector_kernel
-def _relative_changes(units: np.ndarray, reach: int) -> np.ndarray:
-    """For each place between units, |mean of the ``reach`` units after it - mean of those before it|².
+def _relative_changes(
+    units: np.ndarray,
+    first_unit: np.ndarray,
+    reaches: np.ndarray,
+    sums: np.ndarray,
+    change: np.ndarray,
+    product: np.ndarray,
+) -> None:
+    """Multiply ``product`` by |mean of the ``reach`` units after a place - mean of those before it|².
 
-    They are scaled to a mean of 1.
+    Within each stream, that is scaled to a mean of 1. ``sums`` and ``change`` are room to work in.
     """
-    n_units, width = units.shape
-    change = np.zeros(n_units - 1)
-    before = np.zeros(width)
-    after = np.zeros(width)
-    summed = 0.0
-    for place in range(1 - reach, n_units):
-        enters = place + reach - 1
-        crosses = place - 1
-        leaves = place - reach - 1
-        if enters < n_units:
-            for f in range(width):
-                after[f] += units[enters, f]
-        if leaves >= 0:
-            for f in range(width):
-                before[f] -= units[leaves, f]
-        if crosses >= 0:
-            early = 1 / min(reach, place)
-            late = 1 / min(reach, n_units - place)
-            total = 0.0
-            for f in range(width):
-                after[f] -= units[crosses, f]
-                before[f] += units[crosses, f]
-                total += (late * after[f] - early * before[f]) ** 2
-            change[crosses] = total + 1e-4 * width
-            summed += change[crosses]
-    for place in range(len(change)):
-        change[place] *= len(change) / summed
-    return change
+    before = sums[0]
+    after = sums[1]
+    width = len(before)
+    for stream in range(len(reaches)):
+        start = first_unit[stream]
+        stop = first_unit[stream + 1]
+        reach = reaches[stream]
+        for f in range(width):
+            before[f] = after[f] = 0
+        summed = 0.0
+        for place in range(start + 1 - reach, stop):
+            enters = place + reach - 1
+            crosses = place - 1
+            leaves = place - reach - 1
+            if enters < stop:
+                for f in range(width):
+                    after[f] += units[enters, f]
+            if leaves >= start:
+                for f in range(width):
+                    before[f] -= units[leaves, f]
+            if crosses >= start:
+                early = 1 / min(reach, place - start)
+                late = 1 / min(reach, stop - place)
+                total = 0.0
+                for f in range(width):
+                    after[f] -= units[crosses, f]
+                    before[f] += units[crosses, f]
+                    total += (late * after[f] - early * before[f]) ** 2
+                change[place] = total + 1e-4 * width
+                summed += change[place]
+        for place in range(start + 1, stop):
+            product[place] *= change[place] * (stop - start - 1) / summed

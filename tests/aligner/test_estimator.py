@@ -185,3 +185,15 @@ def test_bad_new_streams(fitted):
     ]:
         with pytest.raises(ValueError, match=f"Stream 0: .*{cause}"):
             aligner.predict([x])
+
+
+def test_a_streams_confidence_does_not_depend_on_the_streams_beside_it(streams):
+    X, _ = streams()
+    aligner = Aligner().fit(X)
+    frames, script = X[0]
+    # Lines that do not happen cast doubt on their neighbours, but not on those in another stream.
+    doubtful = frames, [script[2], *script, script[2]]
+    together = aligner.align([X[1], doubtful, X[2]])
+    assert together[1].confidence[[0, -1]].max() < 0.5
+    for stream, found in (X[1], together[0]), (X[2], together[2]):
+        np.testing.assert_allclose(found.confidence, aligner.align([stream])[0].confidence, atol=1e-4)

@@ -55,15 +55,33 @@ def test_a_long_pause_is_neither_a_gain_nor_a_shift(skewed):
 
 
 def test_novelty_compares_the_means_on_either_side():
-    rows = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
-    logs = []
-    for reach in (1, 3):
-        jumps = [
-            rows[t : t + reach].mean(axis=0) - rows[max(t - reach, 0) : t].mean(axis=0) for t in range(1, 20)
-        ]
-        change = np.sum(np.square(jumps), axis=1) + 3e-4
-        logs.append(np.log(change / change.mean()))
-    np.testing.assert_allclose(units.novelty(rows, 1), np.mean(logs, axis=0), atol=1e-4)
+    def of_stream(rows, zoom):
+        logs = []
+        for reach in (zoom, 3 * zoom):
+            jumps = [
+                rows[t : t + reach].mean(axis=0) - rows[max(t - reach, 0) : t].mean(axis=0)
+                for t in range(1, len(rows))
+            ]
+            change = np.sum(np.square(jumps), axis=1) + 3e-4
+            logs.append(np.log(change / change.mean()))
+        return np.mean(logs, axis=0)
+
+    # The second stream has one unit, the third is shorter than its reach, and the last feature is ignored.
+    rows = np.random.default_rng(0).normal(size=(25, 4)).astype(np.float32)
+    found = units.novelty(rows, 3, np.array([0, 20, 21, 25]), np.array([1.0, 1.0, 2.0]))
+    expected = np.hstack([0, of_stream(rows[:20, :3], 1), 0, 0, of_stream(rows[21:, :3], 2), 0])
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_held_frames_share_the_jumps_around_them():
+    frames = np.array([0, 0, 4, 6, 6, 6, 16], np.float32)[:, None]
+    speeds = np.array([4 / 2, 4 / 2, (4 + 2) / 2, 2, 2, 2, 10])  # The three sixes share (2 + 10) / 2.
+    np.testing.assert_allclose(units.clock_rates(frames, full_speed=0.5), np.minimum(speeds / 5, 1))
+    np.testing.assert_array_equal(units.clock_rates(0 * frames, full_speed=0.5), 1)
+
+
+def test_units_are_subdivided_evenly_and_never_below_a_frame():
+    assert units.subdivide(np.array([0, 2, 12, 13]), 3).tolist() == [0, 1, 2, 5, 9, 12, 13]
 
 
 def cuts_of(frames):
