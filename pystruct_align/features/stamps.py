@@ -3,20 +3,36 @@
 import re
 import warnings
 from collections.abc import Sequence
+from math import isclose
 from typing import Any
 
 import numpy as np
 
-_PER_SECOND = {
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1e3),
-    **dict.fromkeys(["us", "μs", "usec", "micros", "microseconds"], 1e6),
-    **dict.fromkeys(["ns", "nsec", "nanos", "nanoseconds"], 1e9),
-    **dict.fromkeys(["min", "minutes"], 1 / 60),
-    "hours": 1 / 3600,
+TIME_WORDS = {"time", "timestamp", "timestamps", "timecode", "ts"}
+PER_HOUR = 1 / 3600
+#: How many of each unit make a second.
+PER_SECOND = {
+    **dict.fromkeys(["s", "ss", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisec", "millisecond", "milliseconds"], 1e3),
+    **dict.fromkeys(["us", "μs", "usec", "usecs", "μsec", "micros", "microsecond", "microseconds"], 1e6),
+    **dict.fromkeys(["ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"], 1e9),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 1 / 60),
+    **dict.fromkeys(["h", "hh", "hr", "hrs", "hour", "hours"], PER_HOUR),
+    "days": PER_HOUR / 24,
 }
-_TIME_WORDS = {"time", "timestamp", "timestamps", "ts", "date", "datetime", "elapsed", "epoch", "unix"}
-_PLAIN_WORDS = {"t", *_TIME_WORDS, *_PER_SECOND}
+#: Units that are recognised without brackets too, but cannot be converted.
+OTHER_UNITS = {"m", "mm", "cs", "ps", "weeks", "years", "ticks", "beats", "cycles", "frames", "samples"}
+#: Words that say which time is meant, and nothing about its unit.
+REMARKS = {
+    *("approx", "approximate", "approximately", "ca", "est", "estimate", "estimated", "rough", "optional"),
+    *("abs", "absolute", "rel", "relative", "elapsed", "utc", "gmt", "local", "unix", "epoch"),
+}
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+# As in "10 ms", or in "mm.ss", whose point is no decimal point.
+_ALTERED_UNIT = re.compile(r"^[x×]?\s*[\d.]|\b(?:h+|m+|min)\.(?:m+|s+|sec)\b")
+
+_TIME_WORDS = {*TIME_WORDS, "date", "datetime", "elapsed", "epoch", "unix"}  # Only a log has such a clock.
+_PLAIN_WORDS = {"t", *_TIME_WORDS, *PER_SECOND}
 _UNITS_ALONE = {"sec", "secs", "seconds", "ms", "millis", "milliseconds", "micros", "microseconds", "nanos"}
 _UNIT_AT_END = re.compile(r"[(\[]m?s[)\]]$")
 _UNITS = (1.0, 1e3, 1e6, 1e9)
@@ -49,8 +65,8 @@ def time_columns(names: Sequence[str], first_row: Sequence[str]) -> list[str]:
 
 def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.ndarray:
     """Numbers in the unit that the column's name states, or else that their size or ``fps`` leaves."""
-    if stated := [_PER_SECOND[word] for word in _words(name) if word in _PER_SECOND]:
-        return numbers / stated[0]
+    if stated := stated_unit(name):
+        return numbers / stated
     step = (numbers[-1] - numbers[0]) / (len(numbers) - 1)
     if _SPREADSHEET_DAYS[0] < numbers[0] < _SPREADSHEET_DAYS[1] and step < 1e-3:
         raise ValueError(
@@ -59,10 +75,14 @@ def counted_seconds(numbers: np.ndarray, name: str, fps: float | None) -> np.nda
         )
     if fps and step > 0:
         # The last is a column that counts the rows.
-        return numbers / min([*_UNITS, fps], key=lambda unit: abs(np.log(step / unit * fps)))
+        unit = min([*_UNITS, fps], key=lambda unit: abs(np.log(step / unit * fps)))
+        if not unknown_unit(name) or isclose(step / unit, 1 / fps, rel_tol=0.1):
+            return numbers / unit
     for unit in _UNITS:
         if _UNIX_SECONDS[0] < numbers[0] / unit < _UNIX_SECONDS[1] and step / unit < _LONGEST_STEP:
             return numbers / unit
+    if unknown_unit(name):
+        raise unit_fault(name, "time_s")
     if np.median(np.diff(numbers)) < 2:
         return numbers
     raise ValueError(
@@ -116,5 +136,43 @@ def spread_ties(times: np.ndarray) -> np.ndarray:
 
 
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    return re.findall(r"[^\W\d_]+", spaced)
+    return [word for word in header_words(name) if not word.isdecimal()]
+
+
+def header_words(header: str) -> list[str]:
+    """The same words for "Time (ms)", "time_ms", "timeMs" and "Time (mS)"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()
+    joined = re.sub(r"(?<![^\W_])(m|u|n|milli|micro|nano)[ _-](?=s(?:ec|\b))", r"\1", spaced)
+    return re.findall(r"[^\W\d_]+|\d+", joined)
+
+
+def stated_unit(header: str) -> float | None:
+    """How many of a column's plain numbers make a second, if its header says."""
+    units = _known_units(header)
+    if unknown_unit(header) or not units:
+        return None
+    is_clock = "ss" in header_words(header) or {PER_HOUR, 1.0} <= set(units)  # as in "mm:ss.ms" or "h:m:s"
+    return 1.0 if is_clock else units[0]
+
+
+def unknown_unit(header: str) -> str | None:
+    """What stands in the place of a unit, and is neither a known one nor a remark."""
+    names_unit = bool(_known_units(header))
+    for inside in _BRACKETS.findall(header):
+        said = {word for word in header_words(inside) if not word.isdecimal()} - REMARKS - TIME_WORDS
+        if said and (not names_unit or _ALTERED_UNIT.search(inside.lower())):
+            return inside
+    return next((word for word in header_words(header)[-1:] if word in OTHER_UNITS and not names_unit), None)
+
+
+def unit_fault(header: str, example: str) -> ValueError:
+    return ValueError(
+        f"the column {header!r} has the unknown unit {unknown_unit(header)!r}; "
+        f"give the times in s, ms, min or h, under a name such as {example}"
+    )
+
+
+def _known_units(header: str) -> list[float]:
+    words = header_words(header)
+    words = words[1:] if words[:1] == ["hr"] else words  # "HR time" is that of a heart rate
+    return [PER_SECOND[word] for word in words if word in PER_SECOND]

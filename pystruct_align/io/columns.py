@@ -6,6 +6,16 @@ from math import isclose
 from typing import NamedTuple
 
 from .clocks import looks_like_time, parse_time
+from .headers import (
+    OTHER_UNITS,
+    PER_SECOND,
+    REMARKS,
+    TIME_WORDS,
+    header_words,
+    stated_unit,
+    unknown_unit,
+    without_brackets,
+)
 
 # Each list has the most telling name first.
 TEXT_NAMES = [
@@ -18,21 +28,18 @@ _END_NAMES = ["end", "stop", "offset", "to", "finish", "tmax", "xmax"]
 _DURATION_NAMES = ["duration", "dur", "length", "delta"]
 _RECORDING_NAMES = ["recording", "video id", "observation id"]
 
-_TIME_WORDS = {"time", "timestamp", "timecode", "t"}
-_CLOCK_WORDS = {"h", "hh", "m", "mm", "ss"}  # as in "hh:mm:ss.ms" or "ss.msec"
-_PER_SECOND = {
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1000.0),
-    **dict.fromkeys(["min", "mins", "minute", "minutes"], 1 / 60),
-}
+# "Length (cm)" and "From (speaker)" are no times, so only these names make one of a column in any unit.
+_SURE_NAMES = {"start", "begin", "onset", "end", "stop", "finish", "duration", *TIME_WORDS}
 _COUNTED = {"frame", "frames", "sample", "samples", "ff", "pal", "ntsc"}
-_NOT_A_NAME = _TIME_WORDS | _CLOCK_WORDS | _PER_SECOND.keys() | _COUNTED | {"in", "at"}
+_NOT_A_NAME = {*TIME_WORDS, *PER_SECOND, *OTHER_UNITS, *REMARKS, *_COUNTED, "t", "in", "at"}
 
 
 class TimeColumn(NamedTuple):
     header: str
-    per_second: float | None = None  # how many of its units make a second, if the header says
-    counted: bool = False  # in frames or samples
+    per_second: float | None  # how many of its units make a second, if the header says
+    counted: bool  # in frames or samples
+    has_unknown_unit: bool
+    has_remark: bool
 
 
 class Columns(NamedTuple):
@@ -65,14 +72,17 @@ def name_columns(header: Sequence[str]) -> Columns:
 
     def timed(names: Sequence[str]) -> TimeColumn | None:
         found = [column for wanted in names for name, column in times.values() if name == wanted]
-        return min(found, key=lambda column: column.counted, default=None)
+        return min(found, key=_drawbacks, default=None)
 
     texts = [plain[name] for name in TEXT_NAMES if name in plain]
     end = timed(_END_NAMES)
+    duration = timed(_DURATION_NAMES)
+    if end and duration and _drawbacks(duration)[:2] < _drawbacks(end)[:2]:
+        end = None
     columns = Columns(
         start=timed(_START_NAMES),
         end=end,
-        duration=None if end else timed(_DURATION_NAMES),
+        duration=None if end else duration,
         texts=texts,
         others=[],
         confidence=named("confidence"),
@@ -142,18 +152,29 @@ def _count_forms(times: Sequence[float]) -> int | None:
 
 def _words(cell: str) -> list[str]:
     """The same words for "Start time", "start_time", "startTime" and "STARTTIME"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()
-    return re.findall(r"[^\W_]+", spaced.replace("time", " time"))
+    return header_words(re.sub("(?i)time", " time", cell))
 
 
 def _time_column(cell: str) -> tuple[str, TimeColumn] | None:
     """The name of a column of times without its unit, and the column."""
     words = _words(cell)
-    name = " ".join(word for word in words if word not in _NOT_A_NAME)
-    if name not in _START_NAMES + _END_NAMES + _DURATION_NAMES or not (name or _TIME_WORDS & set(words)):
+    outside = _words(without_brackets(cell))
+    # The name may stand in brackets, as in "Time (start)".
+    names = (" ".join(word for word in part if word not in _NOT_A_NAME) for part in (words, outside))
+    name = next((name for name in names if name in _START_NAMES + _END_NAMES + _DURATION_NAMES), None)
+    if name is None or not (name or {"t", *TIME_WORDS} & set(outside or words)):
         return None
     if words[:2] == ["time", "offset"]:  # BORIS: a shift of the whole observation
         return None
-    units = [_PER_SECOND[word] for word in words if word in _PER_SECOND]
-    per_second = 1.0 if "ss" in words else next(iter(units), None)
-    return name, TimeColumn(cell, per_second, counted=bool(_COUNTED & set(words)))
+    counted = bool(_COUNTED & set(words))
+    unit = re.sub(name, "", cell, flags=re.IGNORECASE)
+    has_unknown_unit = not counted and bool(unknown_unit(unit))
+    if has_unknown_unit and not _SURE_NAMES & set(outside):
+        return None
+    has_remark = any(word in REMARKS or word not in _NOT_A_NAME for word in words if word != name)
+    return name, TimeColumn(cell, stated_unit(unit), counted, has_unknown_unit, has_remark)
+
+
+def _drawbacks(column: TimeColumn) -> tuple[bool, bool, bool]:
+    """Of several columns that could play a part, the least by this is taken."""
+    return column.has_unknown_unit, column.counted, column.has_remark

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from .clocks import looks_like_time, parse_time
 from .columns import Columns, TimeColumn
 from .cues import Cue
+from .headers import PER_HOUR, unit_fault
 from .tiers import Entry, Tier, Unit
 
-_UNKNOWN = {"", "nan", "na", "n/a", "null", "none", "-", "?"}
+EMPTY_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
 _YES = {"true", "yes", "y", "x", "1", "1.0", "missing", "wahr", "vrai", "verdadero"}
-_NO = {"false", "no", "n", "0", "0.0", "falsch", "faux", "falso"} | _UNKNOWN
+_NO = {"false", "no", "n", "0", "0.0", "falsch", "faux", "falso"} | EMPTY_WORDS
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -39,6 +40,8 @@ def to_tiers(
                 f"the column {column.header!r} counts frames or samples, at a rate that the file does not "
                 "give; export the times in seconds or milliseconds"
             )
+        if column.has_unknown_unit:
+            raise unit_fault(column.header, "start_s")
     if any(
         column.per_second or any(":" in r.get(column.header) for r in records) for column in columns.times
     ):
@@ -65,9 +68,13 @@ def _parse_times(record: Record, columns: Columns, decimal_comma: bool) -> Cue:
 
     def seconds(column: TimeColumn | None) -> float:
         value = record.get(column.header) if column else ""
-        if not column or value.lower() in _UNKNOWN:
+        if not column or value.lower() in EMPTY_WORDS:
             return nan
-        per_second = 1.0 if ":" in value else column.per_second or stated
+        per_second = column.per_second or stated
+        if per_second == PER_HOUR and value.count(":") == 1:  # hours and minutes
+            return 60 * parse_time(value, record.where, decimal_comma)
+        if ":" in value:
+            per_second = 1.0
         if per_second == 1000 and _THOUSANDS.fullmatch(value):
             raise ValueError(f"{record.where}: {value!r} ms may have a thousands separator; remove it")
         return parse_time(value, record.where, decimal_comma) / per_second

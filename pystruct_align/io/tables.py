@@ -4,19 +4,21 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from math import isnan
 from typing import NamedTuple
 
 from .clocks import looks_like_time
 from .columns import Columns, headless_header, is_bare_time, name_columns, repeated_header
 from .cues import Cue, Media
-from .records import Record, to_tiers
+from .records import EMPTY_WORDS, Record, to_tiers
 from .rows import DELIMITERS, split_line, split_rows
 from .tiers import Tier, Unit
 
 _MAX_TITLE_ROWS = 50
 _FREQUENCIES = "\\"  # opens the row that Audacity puts under a label with a range of frequencies
 _MEASUREMENT = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+_STRAY_WORDS = 0.1  # the share of a log's cells that may say "error" or the like
 _WHISPER_HEADER = ["start", "end", "text"]
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first. Lines that already
 # start with apostrophes get one more, so that reading can always take one away.
@@ -65,7 +67,7 @@ def lists_events(text: str) -> bool:
         return False
     rows = [row for line in lines[layout.first :] if any(row := split_line(line, layout.delimiter))]
     if layout.headless:
-        return not all(_MEASUREMENT.fullmatch(row[-1]) for row in rows)
+        return _ends_in_labels(rows, layout)
     columns = name_columns(layout.header)
     # A log has a bare time, and may well have a column named "offset" or "label".
     if not (columns.start and is_bare_time(columns.start.header)):
@@ -87,9 +89,25 @@ def parse_table(text: str) -> list[Tier]:
     if twice := repeated_header(layout.header, columns):
         raise ValueError(f"line {layout.first} names the column {twice!r} twice; keep one")
     records = _read_records(lines, layout)
+    return to_tiers(records, columns, _unit(layout), _has_decimal_commas(records, columns, layout.delimiter))
+
+
+def _unit(layout: _Layout) -> Unit:
     names = [name for cell in layout.header if (name := cell.lower()) in _WHISPER_HEADER]
-    unit = Unit.WHISPER if names == _WHISPER_HEADER and not layout.headless else Unit.UNSTATED
-    return to_tiers(records, columns, unit, _has_decimal_commas(records, columns, layout.delimiter))
+    if layout.headless or names != _WHISPER_HEADER:
+        return Unit.UNSTATED
+    return Unit.WHISPER_TSV if layout.delimiter == "\t" else Unit.WHISPER
+
+
+def _ends_in_labels(rows: list[list[str]], layout: _Layout) -> bool:
+    """Whether the last column of a table without a header holds texts, and not a log's measurements."""
+    start = layout.header.index("start")
+    text = layout.header.index("text")
+    cells = [row[text] for row in rows if text < len(row) and looks_like_time(row[start])]
+    filled = [cell for cell in cells if cell.lower() not in EMPTY_WORDS]
+    if not filled:
+        return layout.delimiter == "\t"  # Audacity's labels may be blank
+    return sum(not _MEASUREMENT.fullmatch(cell) for cell in filled) > _STRAY_WORDS * len(filled)
 
 
 def _format_rows(recordings: Mapping[str, Sequence[Cue]], named: bool) -> str:
@@ -163,14 +181,19 @@ def _find_headless_layout(lines: Sequence[str]) -> _Layout | None:
         return None
     first = holds_numbers.index(True)
     for delimiter in DELIMITERS:
+        rows = [split_line(line, delimiter) for line in top]
         # If the first row is damaged, a later one gives the layout, and reading names the damage.
-        headers = (headless_header(split_line(line, delimiter), delimiter) for line in top[first:])
-        header = next(filter(None, headers), None)
+        header = next(filter(None, (headless_header(row, delimiter) for row in rows[first:])), None)
         # A header in words that we don't know may name other columns than we would guess.
-        has_header = any(sum(map(bool, split_line(line, delimiter))) > 2 for line in top[:first])
+        above = [*rows[:first], *takewhile(_is_without_times, rows[first:])]
+        has_header = any(sum(map(bool, row)) > 2 for row in above)
         if header and not has_header:
             return _Layout(first, delimiter, header, headless=True)
     return None
+
+
+def _is_without_times(row: list[str]) -> bool:
+    return not any(map(looks_like_time, row))
 
 
 def _read_records(lines: Sequence[str], layout: _Layout) -> list[Record]:

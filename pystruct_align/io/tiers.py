@@ -38,6 +38,7 @@ class Unit(Enum):
     SECONDS = auto()  # as the format or the header says
     UNSTATED = auto()  # plain numbers
     WHISPER = auto()  # plain numbers under the very header that Whisper puts over milliseconds
+    WHISPER_TSV = auto()  # and between tabs, as Whisper writes them
 
 
 class Tier(NamedTuple):

@@ -21,6 +21,7 @@ _FASTEST_VIDEO = 60.0  # frames a second
 _SHORTEST_WORD = 200
 _SHORTEST_SEGMENT = 1000
 _LONGEST_SEGMENT = 30_000
+_WHISPER_TICK = 10  # its times are multiples of so many milliseconds
 
 
 class TimesFile:
@@ -55,7 +56,7 @@ class TimesFile:
         duration: float = 0.0,
         frame_rate: float = 0.0,
     ) -> list[Cue]:
-        """See :func:`read_cues`. Whole numbers that could count frames at ``frame_rate`` stay as they are."""
+        """See :func:`read_cues`. Whole numbers that fit as frames at ``frame_rate`` are no milliseconds."""
         with self._naming():
             chosen = _choose_tier(self._tiers_of(recording), tier, script)
             in_milliseconds = _is_in_milliseconds(chosen, duration, frame_rate)
@@ -190,7 +191,8 @@ def _is_in_milliseconds(tier: Tier, duration: float, frame_rate: float) -> bool:
     if not cues:
         return False
     typical_length = _typical_length(cues)
-    is_whispers = tier.unit is Unit.WHISPER and _SHORTEST_WORD <= typical_length <= _LONGEST_SEGMENT
+    has_whispers_header = tier.unit in (Unit.WHISPER, Unit.WHISPER_TSV)
+    is_whispers = has_whispers_header and _SHORTEST_WORD <= typical_length <= _LONGEST_SEGMENT
     if not duration:
         return is_whispers and typical_length >= _SHORTEST_SEGMENT
     limit = OVERRUN * duration
@@ -198,12 +200,23 @@ def _is_in_milliseconds(tier: Tier, duration: float, frame_rate: float) -> bool:
     latest_start = max(cue.times[0] for cue in cues)
     if latest <= limit or latest_start > 1000 * limit:
         return False
+    fits_as_frames = latest <= limit * max(frame_rate, _FASTEST_VIDEO)
+    if is_whispers and fits_as_frames and not _is_as_whisper_writes(tier, cues):
+        raise ValueError(
+            "its times are too large for seconds, and may count frames or milliseconds; "
+            "name the columns start_ms and end_ms, or give the times in seconds"
+        )
     if is_whispers:
         return True
     # An end may lie anywhere past the recording's, so it tells only where no start can.
     fits_as_seconds = 0 < latest_start <= limit
-    fits_as_frames = latest <= limit * max(frame_rate, _FASTEST_VIDEO)
     return not (fits_as_seconds or fits_as_frames)
+
+
+def _is_as_whisper_writes(tier: Tier, cues: Sequence[Cue]) -> bool:
+    """A transcript of only the opening would fit as frames too, but those are hardly ever all so round."""
+    are_round = all(time % _WHISPER_TICK == 0 for cue in cues for time in cue.times)
+    return tier.unit is Unit.WHISPER_TSV and are_round and _typical_length(cues) >= _SHORTEST_SEGMENT
 
 
 def _from_milliseconds(entry: Entry) -> Entry:

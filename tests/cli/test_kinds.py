@@ -77,6 +77,13 @@ def test_a_script_or_a_table_of_times_is_no_recording(run, logs):
         ("Time (s);x\n0,0;0,5\n0,1;0,7", False),
         ("0.5,2.0,0.3\n0.6,2.5,0.1", False),
         ("x,y\n1,2\n3,4", False),
+        ("ch1,ch2,ch3\n0.12,0.34,0.56\n0.13,0.35,0.57", False),
+        ("ch1,ch2,label\n0.12,0.34,walk\n0.13,0.35,walk", False),
+        ("time_us,ch1,ch2\n1000,0.12,0.34\n2000,0.13,0.35", False),
+        ("time,1,2\n0.1,0.12,0.34\n0.2,0.13,0.35", False),
+        ("Run 3\n0.12,0.34,0.56\n0.13,0.35,NaN\n0.14,0.36,", False),
+        ("0.12,0.34,error\n" + 20 * "0.13,0.35,0.57\n", False),
+        ("0.5\t2.0\t1\n2.0\t3.5\t2\n3.5\t4.0\trest", True),
     ],
 )
 def test_tables_of_times_are_told_from_logs(tmp_path, text, expected):

@@ -64,6 +64,16 @@ def test_a_log_is_read_however_it_was_saved(write, name, encoding):
     [
         ("Time (s)", lambda time: 100 + time, None, 100),
         ("time_ms", lambda time: round(5000 + 1000 * time), None, 5),
+        ("time_msecs", lambda time: 1000 * time, None, 0),
+        ("Time (mS)", lambda time: 1000 * time, None, 0),
+        ("Time (µs)", lambda time: 1e6 * time, None, 0),
+        ("Time (mins)", lambda time: time / 60, None, 0),
+        ("Time (h)", lambda time: time / 3600, None, 0),
+        ("Time (ss.ms)", lambda time: time, None, 0),
+        ("HR time", lambda time: time, None, 0),
+        ("Time (approx.)", lambda time: time, None, 0),
+        ("Time (samples)", lambda time: round(50 * time), 50, 0),
+        ("Time (phone)", lambda time: 1.7e9 + time, None, 1.7e9),
         ("timestamp", lambda time: round(1.7e12 + 1000 * time), None, 1.7e9),
         ("timestamp", lambda time: 17 * 10**17 + round(1e9 * time), None, 1.7e9),
         ("time", lambda time: round(1000 * time), 50, 0),
@@ -104,6 +114,9 @@ def test_bare_numbers_need_only_a_rate(write, width):
         (table(stamp=lambda time: 45_365 + time / 86_400), "seems to count days"),
         (table().replace(f",{VALUES[9, 0]},", ",(0.5),"), "line 11: cannot read"),
         (table(stamp=lambda time: round(1.7e12 + 1e9 * time)), "seconds or milliseconds"),
+        (table("Time (jiffies),x,y"), "unit 'jiffies'"),
+        (table("Time (10 ms),x,y"), "unit '10 ms'"),
+        (table("time_ticks,x,y"), "unit 'ticks'"),
         (table(stamp=lambda _: 7), "stands still"),
         (table("z,x,y"), "no column holds times.*--fps"),
         (table(values=0 * VALUES), "no measurement ever changes"),
@@ -116,6 +129,11 @@ def test_bare_numbers_need_only_a_rate(write, width):
 def test_a_bad_log_is_named_with_the_cause(write, text, cause):
     with pytest.raises(ValueError, match=rf"a\.csv: .*{cause}"):
         probe_log(write(text))
+
+
+def test_a_rate_does_not_explain_an_unknown_unit_that_it_does_not_fit(write):
+    with pytest.raises(ValueError, match="unit 'ticks'"):
+        read_log(write(table("Time (ticks),x,y", lambda time: round(32_768 * time))), 50)
 
 
 def test_a_stray_word_is_an_empty_cell_even_in_the_first_row(write):

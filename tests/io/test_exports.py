@@ -168,6 +168,52 @@ def test_whole_numbers_are_milliseconds_if_only_those_fit(tmp_path, row, duratio
     assert read(tmp_path, "x.csv", f"text,start,end\na,{row}", duration=duration) == [("a", *expected)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,text\n100,400,chop\n500,900,stir\n1000,1500,serve",
+        "start\tend\ttext\n100\t400\tchop\n500\t900\tstir\n1000\t1500\tserve",
+        "start,end,text\n0,1200,chop\n1200,2500,stir",
+        "start\tend\ttext\n12\t1207\tchop\n1208\t2533\tstir",
+    ],
+)
+def test_frames_under_whispers_header_are_no_milliseconds(tmp_path, text):
+    with pytest.raises(ValueError, match=r"x\.csv: .*frames or milliseconds"):
+        read(tmp_path, "x.csv", text, duration=120)
+
+
+@pytest.mark.parametrize("duration", [10, 3600])
+def test_whispers_table_may_cover_only_the_opening(tmp_path, duration):
+    assert read(tmp_path, "x.tsv", TABLES["whisper"].replace("|", "\t"), duration=duration) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("Start (h),End (h)", "0.25,0.5", (900, 1800)),
+        ("start_hours,end", "0.25,1:05", (900, 3900)),
+        ("Start (hh:mm),End (hh:mm)", "1:05,1:06:30", (3900, 3990)),
+        ("Start (h:m:s),End (mm:ss)", "1:05,1:06", (65, 66)),
+        ("Start (min),End (min)", "1:05,2", (65, 120)),
+        ("start_us,End (mS)", "1500000,2500", (1.5, 2.5)),
+        ("Start (approx.),End (approx. min)", "1,2", (60, 120)),
+        ("Start (approx.),Start,End", "1,2,3", (2, 3)),
+        ("Start (beats),Start (s),End (beats),Duration", "8,2,12,1", (2, 3)),
+        ("Time (end),Time (start)", "3,2", (2, 3)),
+        ("Start,Length (cm),Duration", "2,40,1", (2, 3)),
+    ],
+)
+def test_a_header_gives_the_unit(tmp_path, header, row, expected):
+    ((_, *times),) = read(tmp_path, "x.csv", f"text,{header}\na,{row}")
+    assert times == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("unit", ["beats", "m", "Minuten", "1/100 s", "mm.ss"])
+def test_an_unknown_unit_is_refused_by_name(tmp_path, unit):
+    with pytest.raises(ValueError, match=rf"x\.csv: .*unit '{unit}'"):
+        read(tmp_path, "x.csv", f"text,Start ({unit}),End\na,1,2")
+
+
 def test_long_whole_numbers_without_a_recording_get_a_note(tmp_path):
     with pytest.warns(ReadingNote, match="as seconds; for milliseconds"):
         assert read(tmp_path, "x.csv", "text,start,end\na,1200,4500") == [("a", 1200, 4500)]
