@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ..aligner import Rules
 from ..io import Cue, checksum
-from ..review import CorrectionFiles, Edit, Version, find_edits, is_said, overlay, same_lines
+from ..review import CorrectionFiles, Edit, Version, agree, find_edits, is_said, overlay, same_lines
 from ..streams import StreamError
 from .corpus import Corpus
 from .discovery import fault_in_times
 from .recording import Recording
 from .results import ResultFiles
-from .terminal import Problems, count, note
+from .terminal import Problems, count, note, warn
 
 
 class Corrections:
@@ -63,7 +63,9 @@ class Corrections:
     def keep(self) -> None:
         """Save the corrections first, and only then let the edited files be replaced."""
         for name, corrections in self._unsaved.items():
-            self.files.write(name, corrections)
+            # Unlike the page, an editor cannot say which corrections its user has seen.
+            if copy := self.files.write(name, corrections, keep_replaced=True):
+                note(f"the earlier corrections of {name} are kept in {copy}.")
         for path, (digest, edits) in self._taken.items():
             self.files.set_aside(path)
             version = Version(path, digest, {name: edit.cues for name, edit in edits.items()})
@@ -74,6 +76,12 @@ class Corrections:
             n_missing = sum(cue.missing for cue in changes)
             missing = f", {n_missing:,} of them as not happening" if n_missing else ""
             note(f"took {count(len(changes), 'changed line')} from {path}{missing}.")
+            if outdated := [edit.written[line].text for edit in edits.values() for line in edit.outdated]:
+                warn(
+                    f"{path} seems to be saved from an older version, so what you have since set for "
+                    f"{count(len(outdated), 'line')} stays, such as for {outdated[0][:80]!r}. "
+                    "Load the file again before you edit it."
+                )
 
     def _read_saved(self, recording: Recording, cautions: Problems) -> None:
         path = self.files.path(recording.name)
@@ -138,5 +146,5 @@ class Corrections:
     def _check_agrees(self, name: str, line: int, cue: Cue) -> None:
         for path, (_, edits) in self._taken.items():
             other = edits[name].changes.get(line, cue) if name in edits else cue
-            if (other.times, other.missing) != (cue.times, cue.missing):
+            if not agree(other, cue):
                 raise ValueError(f"{path} changes {cue.text[:80]!r} in another way")

@@ -57,6 +57,7 @@ class Columns(NamedTuple):
     subject: str | None
     status: str | None  # BORIS: START, STOP or POINT
     selection: str | None  # Raven: a number that comes again for each view
+    has_index: bool  # pandas and R put row numbers in front, under no name
 
     @property
     def times(self) -> list[TimeColumn]:
@@ -92,6 +93,7 @@ def name_columns(header: Sequence[str]) -> Columns:
         subject=named("subject"),
         status=named("behavior type", "status"),
         selection=named("selection") if named("view") else None,
+        has_index="" in header[:1],
     )
     taken = {"", *times, *texts, *(part for part in columns if isinstance(part, str))}
     return columns._replace(others=[cell for cell in dict.fromkeys(header) if cell not in taken])

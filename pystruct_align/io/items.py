@@ -66,7 +66,8 @@ def _parse_items(items: Any, noun: str) -> list[Tier]:
         own = name_columns(keys)
         if {column.header for column in own.times} - expected or (columns.texts and not own.texts):
             raise ValueError(f"{record.where} names its text or times unlike the others; use the same keys")
-    return to_tiers(records, columns, Unit.UNSTATED)
+    nested = {key: None for item in items for key, value in item.items() if isinstance(value, list | dict)}
+    return [tier._replace(spare=(*tier.spare, *nested)) for tier in to_tiers(records, columns, Unit.UNSTATED)]
 
 
 def _cells(item: dict[str, Any]) -> dict[str, str]:

@@ -55,10 +55,11 @@ def to_tiers(
         rows = _pair_states(rows, columns, best)
     if _ends_in_totals(rows, best):
         rows.pop()
+    spare = _spare_columns(records, columns, best)
     tiers = []
     for recording, own_rows in _group(rows, columns.recording).items():
         found = _tiers_of_recording(own_rows, columns, texts, best)
-        tiers += [tier._replace(recording=recording, unit=unit) for tier in found]
+        tiers += [tier._replace(recording=recording, unit=unit, spare=spare) for tier in found]
     return tiers
 
 
@@ -178,6 +179,15 @@ def _likeliest_text(records: Sequence[Record], texts: list[str], columns: Column
 
     named = [header for header in columns.texts if header in texts]
     return max(named, key=merit, default=texts[0] if len(texts) == 1 else None)
+
+
+def _spare_columns(records: Sequence[Record], columns: Columns, text: str | None) -> tuple[str, ...]:
+    ours = {text, columns.confidence, columns.missing, columns.recording}
+    ours |= {column.header for column in columns.times}
+    if columns.has_index:
+        ours.add("")
+    present = {header: None for record in records for header, cell in record.cells.items() if header or cell}
+    return tuple(header for header in present if header not in ours and header.lower() != "line")
 
 
 def _tiers_of_recording(

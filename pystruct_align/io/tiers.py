@@ -49,6 +49,7 @@ class Tier(NamedTuple):
     preferred: bool = False  # the one to take if nothing else decides
     recording: str = ""  # in a table of several recordings
     unit: Unit = Unit.SECONDS
+    spare: tuple[str, ...] = ()  # the file's columns or keys that our own results lack
 
 
 def in_time_order(cues: Sequence[Cue]) -> list[Cue]:

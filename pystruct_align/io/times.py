@@ -47,6 +47,12 @@ class TimesFile:
         """The most tiers or columns with text that a recording has."""
         return max((sum(bool(_worded(tier)) for tier in tiers) for tiers in self._tiers.values()), default=0)
 
+    @property
+    def spare_columns(self) -> list[str]:
+        """The columns or keys that a result would not have."""
+        tiers = (tier for tiers in self._tiers.values() for tier in tiers)
+        return list(dict.fromkeys(name for tier in tiers for name in tier.spare))
+
     def cues(
         self,
         *,

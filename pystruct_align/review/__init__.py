@@ -1,7 +1,7 @@
 """The review loop: corrections on disk, edits of results, and the page in which both are made."""
 
 from .backdrops import Backdrop, shades, spectrogram, traces
-from .corrections import CorrectionFiles, is_said, overlay, same_lines
+from .corrections import CorrectionFiles, agree, is_said, overlay, same_lines
 from .edits import Edit, find_edits
 from .history import Content, History, Version
 from .media import Playable
@@ -20,6 +20,7 @@ __all__ = [
     "Track",
     "Verdict",
     "Version",
+    "agree",
     "find_edits",
     "is_said",
     "make_server",

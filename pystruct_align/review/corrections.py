@@ -46,22 +46,37 @@ class CorrectionFiles:
         orphans = [cue for old, cue in enumerate(stored) if is_said(cue) and old not in places]
         return Saved(cues, orphans, is_outdated=stored_lines != list(lines))
 
-    def write(self, name: str, cues: Sequence[Cue]) -> None:
-        """Replace a recording's corrections, and set the old file aside if it has orphans."""
-        if self.read(name, [cue.text for cue in cues]).orphans:
-            self.set_aside(self.path(name))
-        _write(self.path(name), format_cues(cues, "csv").encode())
+    def write(self, name: str, cues: Sequence[Cue], keep_replaced: bool = False) -> Path | None:
+        """Replace a recording's corrections, and return the copy of the old file if one was set aside.
 
-    def set_aside(self, path: Path) -> None:
+        That is done if it has orphans or, with ``keep_replaced``, a correction that now changes.
+        """
+        saved = self.read(name, [cue.text for cue in cues])
+        pairs = zip(saved.cues, cues, strict=True)
+        replaces = any(is_said(old) and not agree(old, new) for old, new in pairs)
+        copy = self.set_aside(self.path(name)) if saved.orphans or (keep_replaced and replaces) else None
+        _write(self.path(name), format_cues(cues, "csv").encode())
+        return copy
+
+    def set_aside(self, path: Path) -> Path:
         """Keep a copy of a file in the output folder, under the first number that is free."""
         relative = path.relative_to(self.aside.parent)
         copies = (self.aside / relative.with_stem(f"{path.stem}.{number}") for number in count(1))
-        _write(next(copy for copy in copies if not copy.exists()), path.read_bytes())
+        copy = next(copy for copy in copies if not copy.exists())
+        _write(copy, path.read_bytes())
+        return copy
 
 
 def is_said(cue: Cue) -> bool:
     """Whether anything is known of a line."""
     return bool(cue.times) or cue.missing
+
+
+def agree(one: Cue, other: Cue) -> bool:
+    """Whether two cues say the same of when their line happens."""
+    return one.missing == other.missing and np.array_equal(
+        [one.start, one.end], [other.start, other.end], equal_nan=True
+    )
 
 
 def same_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:

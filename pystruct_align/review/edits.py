@@ -20,6 +20,7 @@ class Edit(NamedTuple):
 
     written: Sequence[Cue]
     changes: dict[int, Cue]  # by line
+    outdated: Sequence[int] = ()  # known lines that the file has as they were in an older version
 
     @property
     def cues(self) -> list[Cue]:
@@ -33,6 +34,8 @@ def find_edits(path: Path, versions: Sequence[Content]) -> dict[str, Edit]:
     if path.name.endswith(FORMATS["chapters"].suffix):
         raise ValueError("chapters have only whole seconds, and no ends")
     file = TimesFile(path)
+    if spare := file.spare_columns:
+        raise ValueError(f"it has a column of your own, {spare[0][:40]!r}")
     if file.n_tiers > 1:
         raise ValueError("it has a tier or a column of your own")
     if file.recordings and set(file.recordings) != set(versions[0]):
@@ -63,8 +66,14 @@ def _likeliest_edit(cues: Sequence[Cue], versions: Sequence[Sequence[Cue]]) -> E
         if [cue.text for cue in written] == [cue.text for cue in latest]:
             with suppress(ValueError):
                 edits.append(_compare(cues, written))
-    # Known lines do not count, so that one can be set back to a time that it had before.
-    return min(edits, key=lambda edit: sum(latest[line].confidence != 1 for line in edit.changes))
+    since_latest = edits[0].changes
+    known = {line for line, cue in enumerate(latest) if cue.confidence == 1}
+    # Known lines only break ties, since the user may well have changed those again.
+    best = min(edits, key=lambda edit: (len(edit.changes.keys() - known), len(edit.changes)))
+    is_one_line_set_back = not best.changes and len(since_latest) == 1 and since_latest.keys() <= known
+    if is_one_line_set_back:
+        return edits[0]
+    return best._replace(outdated=sorted((known & since_latest.keys()) - best.changes.keys()))
 
 
 def _compare(cues: Sequence[Cue], written: Sequence[Cue]) -> Edit:

@@ -43,6 +43,31 @@ def test_an_edited_cue_is_known_on_this_run_and_on_later_ones(run):
     assert times("other/take0.srt")[1] == edited
 
 
+def test_a_stale_editor_loses_no_correction(run):
+    times_given = f"{ALIGN} --times in-truth"  # so that a correction moves no other line
+    run(times_given)
+    stale = Path("out/take0.srt").read_text()
+    corrected = shift("out/take0.srt", 1)
+    run(times_given)
+
+    Path("out/take0.srt").write_text(stale)
+    edited = shift("out/take0.srt", 3)
+    said = run(times_given)
+    assert times("out/corrections/take0.csv") == [[], corrected, [], edited]
+    assert "seems to be saved from an older version" in said
+
+
+def test_a_correction_that_an_edit_replaces_is_set_aside(run):
+    run(ALIGN)
+    first = shift("out/take0.srt", 1, 0.1)
+    run(ALIGN)
+    second = shift("out/take0.srt", 1, 0.1)
+    said = run(ALIGN)
+    assert times("out/corrections/take0.csv") == [[], second, [], []]
+    assert times("out/set-aside/corrections/take0.1.csv") == [[], first, [], []]
+    assert "take0.1.csv" in said
+
+
 def test_the_table_can_be_edited_too(run):
     run(f"{ALIGN} --format table")
     rows = Path("out/alignment.csv").read_text().splitlines(keepends=True)

@@ -1,5 +1,8 @@
 """Which cues of an edited result are the user's."""
 
+import io
+
+import pandas as pd
 import pytest
 
 from pystruct_align.io import FORMATS, Cue, format_cues
@@ -44,6 +47,26 @@ def test_a_correction_can_be_set_back_to_the_old_guess(tmp_path):
     assert changes(tmp_path, WRITTEN, versions=[corrected, WRITTEN]) == {3: [4.033, 5.167]}
 
 
+def test_an_older_version_with_another_edit_does_not_undo_a_correction(tmp_path):
+    corrected = [Cue("stir", 0.5, 1.0, 1.0), *WRITTEN[1:]]
+    edited = [*WRITTEN[:3], Cue("serve", 4.5, 5.25)]
+    assert changes(tmp_path, edited, versions=[corrected, WRITTEN]) == {3: [4.5, 5.25]}
+
+
+def test_an_older_version_saved_as_it_was_does_not_undo_several_corrections(tmp_path):
+    once = [Cue("stir", 0.5, 1.0, 1.0), *WRITTEN[1:]]
+    twice = [*once[:3], Cue("serve", 4.5, 5.25, 1.0)]
+    assert changes(tmp_path, WRITTEN, versions=[twice, once, WRITTEN]) == {}
+
+
+def with_column(name):
+    return lambda text: text.replace("\n", ",5\n").replace(",5\n", f",{name}\n", 1)
+
+
+def test_the_row_numbers_that_pandas_adds_are_no_column_of_the_users(tmp_path):
+    assert changes(tmp_path, WRITTEN, "csv", edit=lambda text: pd.read_csv(io.StringIO(text)).to_csv()) == {}
+
+
 @pytest.mark.parametrize(
     ("format", "edit", "cause"),
     [
@@ -52,6 +75,11 @@ def test_a_correction_can_be_set_back_to_the_old_guess(tmp_path):
         ("json", lambda text: text.replace("serve", "eat"), "matches no line"),
         ("srt", lambda text: text.replace("serve", "<i>serve</i>"), "styling"),
         ("csv", lambda text: text.replace("\n", ",remark\n", 2), "column of your own"),
+        ("csv", with_column("rating"), "column of your own, 'rating'"),
+        ("csv", with_column("duration"), "column of your own, 'duration'"),
+        ("csv", with_column(""), "column of your own"),
+        ("json", lambda text: text.replace('"text"', '"rating": 5, "text"', 1), "'rating'"),
+        ("json", lambda text: text.replace('"text"', '"tags": ["hot"], "text"', 1), "'tags'"),
         ("srt", lambda text: "", "no lines"),
         ("chapters", str, "whole seconds"),
     ],
