@@ -23,7 +23,7 @@ from .model import OrderedAssignmentModel
 from .oracle import Background
 from .streams import StreamError, UnseenLabelWarning, check_streams
 
-__all__ = ["METHODS", "Comparison", "compare"]
+__all__ = ["METHODS", "Comparison", "compare", "train_ordered_model"]
 
 _METRICS = {"jaccard": jaccard_score, "precision": precision_score, "frame_accuracy": frame_accuracy}
 
@@ -36,6 +36,8 @@ class Split(NamedTuple):
     train: list[int]  # Streams whose entry in Y is a whole assignment.
     test: list[int]
     background: Background
+    n_jobs: int | None
+    scheduler: Any
 
     def fit(self, fit: Callable[[list[Any], list[Any]], Any]) -> Any:
         with _numbered_as_in_x(self.train):
@@ -71,14 +73,20 @@ def _chain_crf(forced: bool) -> Callable[[Split], list[np.ndarray]]:
     )
 
 
+def train_ordered_model(X: list[Any], Y: list[Any], background: Background) -> Any:
+    """The fitted learner, with the settings that ``compare`` and the command share."""
+    model = OrderedAssignmentModel(background=background)
+    return frank_wolfe(model, X, Y, C=0.1, max_iter=30, random_state=0)
+
+
 def _ordered_model(split: Split) -> list[np.ndarray]:
-    model = OrderedAssignmentModel(background=split.background)
-    return split.predict(split.fit(partial(frank_wolfe, model, C=0.1, max_iter=30, random_state=0)))
+    return split.predict(split.fit(partial(train_ordered_model, background=split.background)))
 
 
 def _weakly_supervised(kind: Any) -> Callable[[Split], list[np.ndarray]]:
     def run(split: Split) -> list[np.ndarray]:
-        labels = kind(background=split.background).fit(split.X, split.Y).labels_
+        estimator = kind(background=split.background, n_jobs=split.n_jobs, scheduler=split.scheduler)
+        labels = estimator.fit(split.X, split.Y).labels_
         return [labels[i] for i in split.test]
 
     return run
@@ -152,6 +160,8 @@ def compare(
     methods: Iterable[str] | None = None,
     background: Background = "optional",
     random_state: Any = 0,
+    n_jobs: int | None = None,
+    scheduler: Any = None,
     verbose: bool = False,
 ) -> Comparison:
     """Train and score the methods, each with its defaults, over repeated random splits.
@@ -176,6 +186,9 @@ def compare(
     background : {"optional", "required", "none"}
     random_state : int, RandomState or None
         Seeds the splits.
+    n_jobs, scheduler
+        As in :class:`~pystruct_align.Aligner`, for that and for the clustering. The other methods train in
+        the calling thread.
     verbose : bool
         Show a progress bar.
 
@@ -205,7 +218,7 @@ def compare(
         times = [truth.get(s.index, s.times) if shown[s.index] else None for s in streams]
         train = [i for i in truth if shown[i]]
         test = [i for i in truth if not shown[i]]
-        splits.append(Split(list(X), times, train, test, background))
+        splits.append(Split(list(X), times, train, test, background, n_jobs, scheduler))
 
     scores = {name: {column: np.empty(n_splits) for column in [*_METRICS, "seconds"]} for name in names}
     runs = [(number, name) for number in range(n_splits) for name in names]

@@ -34,6 +34,8 @@ def run_compare(timed_fraction: float, splits: int, methods: tuple[str, ...], **
             n_splits=splits,
             methods=list(methods) or None,
             background=corpus.background,
+            n_jobs=corpus.inputs.jobs,
+            scheduler=corpus.inputs.scheduler,
             verbose=sys.stderr.isatty(),
         )
     say(table)

@@ -12,7 +12,7 @@ from ..clustering import DiscriminativeClustering
 from ..extras import require
 from ..features import ImageTextModel
 from ..io import SavedModel, checksum, save_model
-from ..model import OrderedAssignmentModel, TrainedOrderedModel
+from ..model import TrainedOrderedModel
 from ..streams import StreamError, check_streams, to_assignment, to_spans
 from .corpus import Corpus
 from .outputs import OutputFolder
@@ -137,7 +137,7 @@ class OrderedMethod(Method):
         return self.estimator.predict(X, Y)
 
     def _train(self, X: list[Any], Y: list[Any], verbose: bool) -> TrainedOrderedModel:
-        from ..baselines import frank_wolfe  # Slow to import, and most runs never come here.
+        from ..comparison import train_ordered_model  # Slow to import, and most runs never come here.
 
         background = self.corpus.background
         streams = check_streams(X, Y, background=background, scan=False, may_lack_lines=True)
@@ -149,13 +149,10 @@ class OrderedMethod(Method):
             found = Aligner(background=background, **self._machine(verbose)).fit(X, Y).labels_
             timed = [replace(s, times=to_spans(found[s.index], s.places[-1] + 1)[s.places]) for s in timed]
         try:
-            learner = frank_wolfe(
-                OrderedAssignmentModel(background=background),
+            learner = train_ordered_model(
                 [(stream.source, stream.items) for stream in timed],
                 [to_assignment(np.asarray(stream.times), stream.n_frames) for stream in timed],
-                C=0.1,
-                max_iter=30,
-                random_state=0,
+                background,
             )
         except StreamError as error:
             raise StreamError(timed[error.index].index, error.cause) from None

@@ -68,7 +68,9 @@ def check_is_not_per_frame(lines: Sequence[str], n_frames: int, path: Path | Non
 def are_symbols(lines: Sequence[str]) -> bool:
     """Whether lines are chords, phones or class numbers, where "C#" is no more like "C" than "G" is."""
     distinct = set(lines)
-    return len(distinct) < len(lines) and sum(map(_is_symbol, distinct)) >= _MOST * len(distinct)
+    # Lines that occur once gain nothing as labels, unless as words some would be the same.
+    as_words = {tuple(re.findall(r"[^\W_]+", line.casefold())) for line in lines}
+    return len(as_words) < len(lines) and sum(map(_is_symbol, distinct)) >= _MOST * len(distinct)
 
 
 def have_their_like(lines: list[str], by_words: bool) -> np.ndarray:

@@ -2,10 +2,14 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from pystruct_align import Aligner, DiscriminativeClustering
+from pystruct_align.baselines import Diagonal
 from pystruct_align.cli import align
 from pystruct_align.io import FORMATS, Cue, format_cues
 
@@ -51,6 +55,21 @@ def test_compare_prints_a_row_for_each_method(run, make):
     assert ordered > max(diagonal, 80)
     assert "no method 'magic'" in run(f"{command} --method magic", 1)
     assert "--times" in run("compare in --fps 10", 2)
+
+
+@pytest.mark.parametrize(("method", "kind"), [("aligner", Aligner), ("clustering", DiscriminativeClustering)])
+def test_compare_trains_where_it_is_told_to(run, make, monkeypatch, method, kind):
+    seen = []
+
+    def fit(self, X, Y):
+        seen.append((self.n_jobs, self.scheduler))
+        return SimpleNamespace(labels_=Diagonal().predict(X))
+
+    make("in")
+    monkeypatch.setattr(kind, "fit", fit)
+    monkeypatch.setattr("pystruct_align.cli.corpus.executor", lambda **_: nullcontext())
+    run(f"compare in --fps 10 --times in-truth --splits 1 --method {method} --jobs 3 --scheduler ours")
+    assert seen == [(3, "ours")]
 
 
 def test_compare_takes_copies_for_one_recording(run, make):

@@ -170,6 +170,11 @@ def test_symbols_are_told_from_words(lines, expected):
     assert are_symbols(2 * lines.split()) == expected
 
 
+def test_symbols_that_occur_once_are_labels_if_words_would_confuse_them():
+    assert are_symbols(["C", "C#", "G"])
+    assert not are_symbols(["cut", "mix", "fry"])
+
+
 def test_symbols_are_labels_unless_words_are_asked_for(run):
     # As words, all four are "c".
     chords = {"Chop onions": "C", "Stir the pot": "C#", "Pour water": "c", "Wash a plate": "c#"}
