@@ -59,6 +59,14 @@ def test_an_older_version_saved_as_it_was_does_not_undo_several_corrections(tmp_
     assert changes(tmp_path, WRITTEN, versions=[twice, once, WRITTEN]) == {}
 
 
+def test_a_row_may_be_marked_as_missing_in_an_added_column(tmp_path):
+    def edit(text):
+        return text.replace("confidence", "confidence,missing").replace("4.03337,5.16667,0.7", ",,0.7,true")
+
+    written = [WRITTEN[0], *WRITTEN[2:]]
+    assert changes(tmp_path, written, "csv", [written], edit) == {2: "missing"}
+
+
 def with_column(name):
     return lambda text: text.replace("\n", ",5\n").replace(",5\n", f",{name}\n", 1)
 
