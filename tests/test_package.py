@@ -24,7 +24,7 @@ from pystruct_align.extras import require
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "pystruct_align"
 LAYERS = [
-    {"oracle", "extras"},
+    {"oracle", "extras", "headers"},
     {"streams", "shards", "metrics"},
     {"clustering"},
     {"aligner"},

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import webencodings
 
+from ..headers import EMPTY_WORDS
 from .container import PathLike
 from .stamps import names_time
 
-#: What people and programs write for an empty cell, in lower case.
-MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+#: The cells that hold no measurement, in lower case.
+MISSING = {*EMPTY_WORDS, "inf", "-inf"}
 
 _HEAD_BYTES = 1 << 20
 _HEAD_LINES = 200

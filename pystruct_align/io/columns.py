@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from math import isclose
 from typing import NamedTuple
 
-from .clocks import looks_like_time, parse_time
-from .headers import (
+from ..headers import (
     OTHER_UNITS,
     PER_SECOND,
     REMARKS,
@@ -16,6 +15,7 @@ from .headers import (
     unknown_unit,
     without_brackets,
 )
+from .clocks import looks_like_time, parse_time
 
 # Each list has the most telling name first.
 TEXT_NAMES = [

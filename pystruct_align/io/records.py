@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from math import isclose, nan
 from typing import NamedTuple
 
+from ..headers import EMPTY_WORDS, PER_HOUR, unit_fault
 from .clocks import looks_like_time, parse_time
 from .columns import Columns, TimeColumn
 from .cues import Cue
-from .headers import PER_HOUR, unit_fault
 from .tiers import Entry, Tier, Unit
 
-EMPTY_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
 _YES = {"true", "yes", "y", "x", "1", "1.0", "missing", "wahr", "vrai", "verdadero"}
 _NO = {"false", "no", "n", "0", "0.0", "falsch", "faux", "falso"} | EMPTY_WORDS
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")

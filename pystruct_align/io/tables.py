@@ -8,10 +8,11 @@ from itertools import takewhile
 from math import isnan
 from typing import NamedTuple
 
+from ..headers import EMPTY_WORDS
 from .clocks import looks_like_time
 from .columns import Columns, headless_header, is_bare_time, name_columns, repeated_header
 from .cues import Cue, Media
-from .records import EMPTY_WORDS, Record, to_tiers
+from .records import Record, to_tiers
 from .rows import DELIMITERS, split_line, split_rows
 from .tiers import Tier, Unit
 

@@ -1,7 +1,9 @@
-"""What the header of a column of times says about their unit."""
+"""The words that logs and tables of times share: for times, for their units and for an empty cell."""
 
 import re
 
+#: What people and programs write for an empty cell, in lower case.
+EMPTY_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
 TIME_WORDS = {"time", "timestamp", "timestamps", "timecode", "ts"}
 PER_HOUR = 1 / 3600
 #: How many of each unit make a second.
