@@ -107,7 +107,7 @@ def splice(clips, rng, gaps):
 def write_video(path, frames, size=(160, 120), **options):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=RATE, options={"preset": "veryfast", **options})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for image in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(image, size), format="rgb24")))
         container.mux(stream.encode())
@@ -200,7 +200,7 @@ def write_720p(path, frames, megabits):
 
 def decode(path, threads):
     with av.open(path) as container:
-        container.streams.video[0].thread_type = threads
+        container.streams.video[0].codec_context.thread_type = threads
         for _ in container.decode(video=0):
             pass
 

@@ -18,6 +18,8 @@ Kind = Literal["video", "sound"]  # Each is also the name of its extra.
 TOLERANCE = 1.0
 # Among so many packets of all video tracks, a track that moves has at least two.
 _FIRST_PACKETS = 1000
+# Each thread holds a frame. With fewer, the decoder runs dry whenever the reader stops to scale a picture.
+_DECODING_THREADS = 6
 _PLAYLISTS = (b"ffconcat", b"#EXTM3U")
 # FFmpeg searches a WAV file's first packets for compressed sound, such as DTS, which takes longer than
 # decoding a short file. One packet of this many bytes is enough, unless the file opens with padding.
@@ -85,7 +87,7 @@ def open_video(path: PathLike) -> Iterator[VideoFile]:
         if track.codec_context is None:
             raise damaged(path, "its codec is unknown")
         track.codec_context.thread_type = "AUTO"
-        track.codec_context.thread_count = 2
+        track.codec_context.thread_count = _DECODING_THREADS
         yield VideoFile(path, container, track)
 
 
