@@ -14,7 +14,7 @@ from .kernels import TIE, assign, decode, evaluate, improve, standardise
 from .problem import STATE, Problem
 from .products import score_frames, sum_frames
 
-_BATCH_VALUES = 1 << 20
+_BATCH_VALUES = 1 << 21
 _BATCH_STREAMS = 64  # Each may hold a file open.
 
 # A stream's counts, and where its rows begin in the batch's table.
@@ -217,10 +217,11 @@ def _item_products(stream: Stream, problem: Problem) -> np.ndarray:
 def _vectors(streams: list[Stream], problem: Problem) -> tuple[np.ndarray, Any]:
     """A batch's ``dims`` and ``vectors``."""
     items = problem.encoder.stack(streams)
-    stacked = sparse.block_diag([items, np.ones((len(streams), 1))], format="csr")
-    owners = np.arange(len(streams))
-    item_owners = owners.repeat([stream.n_items for stream in streams])
-    order = np.argsort(np.append(item_owners, owners), kind="stable")
-    dims = np.unique(stacked.indices)
-    vectors = stacked[order][:, dims]
+    # After each stream's items comes a row for its gap, with a 1 in a further dimension.
+    ends = np.cumsum([stream.n_items for stream in streams])
+    values = np.insert(items.data.astype(float), items.indptr[ends], 1)
+    used = np.insert(items.indices, items.indptr[ends], items.shape[1])
+    counts = np.insert(np.diff(items.indptr), ends, 1)
+    dims, columns = np.unique(used, return_inverse=True)
+    vectors = sparse.csr_array((values, columns, np.append(0, counts.cumsum())), (len(counts), len(dims)))
     return dims, vectors.toarray() if vectors.nnz > 0.1 * np.prod(vectors.shape) else vectors
