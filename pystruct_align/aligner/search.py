@@ -1,7 +1,7 @@
 """The search for a good optimum, on a sample of the streams: many starts, then moves from the best."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,10 +15,10 @@ from ..streams import Stream
 from .grid import Grid, Reader
 from .judge import Judge
 from .learner import Learner
-from .model import Model
+from .model import Belief, Model
 from .moves import Candidate, Mover
 from .starts import GUESSES, from_model, from_timed
-from .training import Start, train
+from .training import Start, e_step, train
 
 _SAME = 0.9  # Two answers whose mean Jaccard index is higher count as one.
 _MOVED = 0.95  # One this close to an answer that was moved from is not moved from again.
@@ -29,6 +29,8 @@ _MAX_CELLS = 4_000_000  # Units by items. Each search of whole recordings visits
 _N_AGREEING = 4
 _EFFORT_FOR_ALL_MOVES = 0.7
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
+
+_Trained = tuple[str, Model, Belief]  # With the name of its start.
 
 
 class Search:
@@ -133,20 +135,26 @@ class Search:
         return [partial(from_timed, self._reader, self.grid, self._learner)] if self.grid.known.any() else []
 
     def _try(self, starts: Sequence[Callable[[], Start | None]]) -> None:
-        for candidate in self._pool.map(self._run, starts):
+        # Judging is brief, and comes last so that no thread idles while another ends its training.
+        trained = [self._pool.submit(self._train, start) for start in starts]
+        judged = self._pool.map(self._judge, trained)
+        for future in trained:
+            future.result()
             self._progress()
-            if candidate is not None:
-                self.candidates.append(candidate)
+        self.candidates += filter(None, judged)
         self.candidates.sort(key=lambda candidate: -candidate.score)
 
-    def _run(self, make_start: Callable[[], Start | None]) -> Candidate | None:
-        with one_blas_thread():
-            start = make_start()
-            if start is None:
-                return None
-            model, found = train(self.grid, self._learner, start)
-            merits, marks = self.judge.merits(model, found)
+    @one_blas_thread()
+    def _train(self, make_start: Callable[[], Start | None]) -> _Trained | None:
+        start = make_start()
+        return None if start is None else (start.name, *train(self.grid, self._learner, start))
+
+    @one_blas_thread()
+    def _judge(self, training: Future[_Trained | None]) -> Candidate | None:
+        if (trained := training.result()) is None:
+            return None
+        name, model, belief = trained
+        found = e_step(self.grid, model, belief, relocates=False)
+        merits, marks = self.judge.merits(model, found)
         spans = self.grid.spans(found.belief.path)
-        return Candidate(
-            start.name, model, found.belief, spans, merits, merits.total(self.grid.config), marks
-        )
+        return Candidate(name, model, found.belief, spans, merits, merits.total(self.grid.config), marks)

@@ -53,11 +53,13 @@ def m_step(model: Model, stats: Statistics, learner: Learner, config: Config, tu
     return model.updated(stats, learner, config, turn.temper, turn.details)
 
 
-def train(grid: Grid, learner: Learner, start: Start) -> tuple[Model, Posterior]:
+def train(grid: Grid, learner: Learner, start: Start) -> tuple[Model, Belief]:
+    """The model after the last M-step, and the belief that it was learned from."""
     model = start.model
     found = model.posterior(grid, start.belief, start.windows)
-    for turn in start.rounds:
+    for number, turn in enumerate(start.rounds, 1):
         stats = model.statistics(grid, found, learner.weights)
         model = m_step(model, stats, learner, grid.config, turn)
-        found = e_step(grid, model, found.belief, turn.relocates)
-    return model, found
+        if number < len(start.rounds):
+            found = e_step(grid, model, found.belief, turn.relocates)
+    return model, found.belief

@@ -35,9 +35,9 @@ def setting(streams):
     tracks = reader.tracks(checked)
     grid = Grid(tracks, reader)
     learner = Learner(grid.design, grid.known, WEIGHTS, STRENGTH, CONFIG.detail_ridge)
-    model, found = train(grid, learner, PLAIN.start(reader, tracks, grid))
+    model, belief = train(grid, learner, PLAIN.start(reader, tracks, grid))
     model = replace(model, filler=Filler.empty(grid.units.shape[1], np.zeros(2)))
-    belief = found.belief._replace(quantiles=found.belief.path[:, None])
+    belief = belief._replace(quantiles=belief.path[:, None])
     return (
         grid,
         learner,
