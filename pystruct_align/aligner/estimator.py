@@ -45,7 +45,7 @@ class Aligner(BaseEstimator):
 
     The model is a hidden semi-Markov model: a frame is Gaussian around a linear map of its item's
     vector, and durations are log-normal. It is trained from many starts, the paper's relaxation among
-    them, and a judge that sees no time stamps chooses among the answers.
+    them, and a judge that needs no time stamps chooses among the answers.
 
     Parameters
     ----------
