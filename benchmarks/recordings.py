@@ -159,15 +159,16 @@ def similarities(data, scratch, _):
 
 def write_hour_of_sound(path):
     """Noise in stereo at 44.1 kHz, which grows louder each minute."""
+    rate = 44_100
     rng = np.random.default_rng(0)
+    # The encoder is not flushed: its last second does not matter, and PyAV 19.2's MP3 encoder may fail there.
     with av.open(path, "w") as container:
-        stream = container.add_stream("pcm_s16le" if path.suffix == ".wav" else "mp3", rate=44_100)
+        stream = container.add_stream("pcm_s16le" if path.suffix == ".wav" else "mp3", rate=rate)
         for second in range(HOUR):
-            noise = rng.normal(0, 100 * (1 + second // 60), (1, 2 * stream.rate)).astype(np.int16)
+            noise = rng.normal(0, 100 * (1 + second // 60), (1, 2 * rate)).astype(np.int16)
             frame = av.AudioFrame.from_ndarray(noise, "s16", "stereo")
-            frame.sample_rate = stream.rate
+            frame.sample_rate = rate
             container.mux(stream.encode(frame))
-        container.mux(stream.encode())
 
 
 def write_hour_of_log(path):
