@@ -25,7 +25,8 @@ REMARKS = {
 }
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 # As in "10 ms", or in "mm.ss", whose point is no decimal point.
-_ALTERED_UNIT = re.compile(r"^[x×]?\s*[\d.]|\b(?:h+|m+|min)\.(?:m+|s+|sec)\b")
+_ALTERED_UNIT = re.compile(r"^\s*[\d.]|\b(?:h+|m+|min)\.(?:m+|s+|sec)\b")
+_FACTOR = re.compile(r"[x×]\s*[\d.]")
 
 
 def header_words(header: str) -> list[str]:
@@ -53,9 +54,11 @@ def unknown_unit(header: str) -> str | None:
     names_unit = bool(_known_units(header))
     for inside in _BRACKETS.findall(header):
         said = {word for word in header_words(inside) if not word.isdecimal()} - REMARKS - TIME_WORDS
-        if said and (not names_unit or _ALTERED_UNIT.search(inside.lower())):
+        is_altered = said & PER_SECOND.keys() and _ALTERED_UNIT.search(inside.lower())
+        if said and (not names_unit or is_altered or _FACTOR.match(inside.lower())):
             return inside
-    return next((word for word in header_words(header)[-1:] if word in OTHER_UNITS and not names_unit), None)
+    doubtful = {*OTHER_UNITS, "hr"}
+    return next((word for word in header_words(header)[-1:] if word in doubtful and not names_unit), None)
 
 
 def unit_fault(header: str, example: str) -> ValueError:
@@ -66,6 +69,9 @@ def unit_fault(header: str, example: str) -> ValueError:
 
 
 def _known_units(header: str) -> list[float]:
-    words = header_words(header)
-    words = words[1:] if words[:1] == ["hr"] else words  # "HR time" is that of a heart rate
+    """Those in brackets, or else the others. "HR" is a heart rate, and "H10" a device."""
+    inside = header_words(re.sub(r"\bHR\b", " ", " ".join(_BRACKETS.findall(header))))
+    outside = header_words(without_brackets(header))
+    outside = [word for word in outside[:-1] if word != "h"] + outside[-1:]
+    words = inside if PER_SECOND.keys() & inside else [word for word in outside if word != "hr"]
     return [PER_SECOND[word] for word in words if word in PER_SECOND]

@@ -30,7 +30,7 @@ _N_AGREEING = 4
 _EFFORT_FOR_ALL_MOVES = 0.7
 _PROGRESS = 0.1  # The least gain in score for which moves go on.
 
-_Trained = tuple[str, Model, Belief]  # With the name of its start.
+_Trained = tuple[Start, Model, Belief]
 
 
 class Search:
@@ -147,14 +147,15 @@ class Search:
     @one_blas_thread()
     def _train(self, make_start: Callable[[], Start | None]) -> _Trained | None:
         start = make_start()
-        return None if start is None else (start.name, *train(self.grid, self._learner, start))
+        return None if start is None else (start, *train(self.grid, self._learner, start))
 
     @one_blas_thread()
     def _judge(self, training: Future[_Trained | None]) -> Candidate | None:
         if (trained := training.result()) is None:
             return None
-        name, model, belief = trained
-        found = e_step(self.grid, model, belief, relocates=False)
+        start, model, belief = trained
+        found = e_step(self.grid, model, belief, start.rounds[-1].relocates)
         merits, marks = self.judge.merits(model, found)
         spans = self.grid.spans(found.belief.path)
-        return Candidate(name, model, found.belief, spans, merits, merits.total(self.grid.config), marks)
+        score = merits.total(self.grid.config)
+        return Candidate(start.name, model, found.belief, spans, merits, score, marks)

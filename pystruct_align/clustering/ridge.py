@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ _RIDGE = 1.0  # The default, as a share of the features' mean variance.
 _BLOCK_VALUES = 1 << 18
 _MAX_RANK = 20_000
 _LARGE_GRAM = 1e11  # Multiplications: some seconds.
-_SINGLE_ERROR = 1e-6  # Generous for a Gram matrix that is made in single precision.
+_SINGLE_ERROR = 1e-6  # Generous for a Gram matrix whose blocks are multiplied in single precision.
 
 Inverse = Callable[[np.ndarray], np.ndarray]  # Multiplies by the inverse of the Gram matrix plus the ridge.
 
@@ -60,7 +58,7 @@ class Ridge:
         if is_large and fits_single and noise < max_error * self.ridge:
             self.error = noise / self.ridge
         (gram,) = shards.total(_sum_gram, design, np.float32 if self.error else np.float64)
-        self._solve = _inverse(gram.astype(float, copy=False), self.ridge)
+        self._solve = _inverse(gram, self.ridge)
 
     def fit(self, moments: np.ndarray) -> tuple[np.ndarray, float]:
         """The map for ``moments`` (see ``Batch``), and how far it lowers the objective from W = 0."""
@@ -145,7 +143,11 @@ class _Design:
 
 
 def _sum_gram(streams: Sequence[Stream], state: Any, design: _Design, dtype: type) -> tuple:
-    return state, (reduce(iadd, (rows.T @ rows for rows in design.blocks(streams, dtype))),)
+    n_features = streams[0].n_features
+    gram = np.zeros((n_features, n_features))
+    for rows in design.blocks(streams, dtype):
+        gram += rows.T @ rows
+    return state, (gram,)
 
 
 def _list_rows(streams: Sequence[Stream], state: Any, design: _Design) -> tuple:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..headers import PER_SECOND, TIME_WORDS, header_words, stated_unit, unit_fault, unknown_unit
 
-_TIME_WORDS = {*TIME_WORDS, "date", "datetime", "elapsed", "epoch", "unix"}  # Only a log has such a clock.
+# Only a log has such clocks. Its timecode counts a camera's frames, and is no clock to go by.
+_TIME_WORDS = {*TIME_WORDS, "date", "datetime", "elapsed", "epoch", "unix"} - {"timecode"}
 _PLAIN_WORDS = {"t", *_TIME_WORDS, *PER_SECOND}
 _UNITS_ALONE = {"sec", "secs", "seconds", "ms", "millis", "milliseconds", "micros", "microseconds", "nanos"}
 _UNIT_AT_END = re.compile(r"[(\[]m?s[)\]]$")

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..headers import (
     OTHER_UNITS,
     PER_SECOND,
-    REMARKS,
     TIME_WORDS,
     header_words,
     stated_unit,
@@ -28,10 +27,10 @@ _END_NAMES = ["end", "stop", "offset", "to", "finish", "tmax", "xmax"]
 _DURATION_NAMES = ["duration", "dur", "length", "delta"]
 _RECORDING_NAMES = ["recording", "video id", "observation id"]
 
-# "Length (cm)" and "From (speaker)" are no times, so only these names make one of a column in any unit.
+# "Length (cm)" and "Offset (UTC)" are no times, so only these names make one whatever follows in brackets.
 _SURE_NAMES = {"start", "begin", "onset", "end", "stop", "finish", "duration", *TIME_WORDS}
 _COUNTED = {"frame", "frames", "sample", "samples", "ff", "pal", "ntsc"}
-_NOT_A_NAME = {*TIME_WORDS, *PER_SECOND, *OTHER_UNITS, *REMARKS, *_COUNTED, "t", "in", "at"}
+_NOT_A_NAME = {*TIME_WORDS, *PER_SECOND, *OTHER_UNITS, *_COUNTED, "t", "in", "at"} - {"hr"}
 
 
 class TimeColumn(NamedTuple):
@@ -78,7 +77,7 @@ def name_columns(header: Sequence[str]) -> Columns:
     texts = [plain[name] for name in TEXT_NAMES if name in plain]
     end = timed(_END_NAMES)
     duration = timed(_DURATION_NAMES)
-    if end and duration and _drawbacks(duration)[:2] < _drawbacks(end)[:2]:
+    if end and duration and _drawbacks(duration) < _drawbacks(end):
         end = None
     columns = Columns(
         start=timed(_START_NAMES),
@@ -154,7 +153,7 @@ def _count_forms(times: Sequence[float]) -> int | None:
 
 def _words(cell: str) -> list[str]:
     """The same words for "Start time", "start_time", "startTime" and "STARTTIME"."""
-    return header_words(re.sub("(?i)time", " time", cell))
+    return header_words(re.sub("(?i)(?=time)", " ", cell))
 
 
 def _time_column(cell: str) -> tuple[str, TimeColumn] | None:
@@ -171,9 +170,9 @@ def _time_column(cell: str) -> tuple[str, TimeColumn] | None:
     counted = bool(_COUNTED & set(words))
     unit = re.sub(name, "", cell, flags=re.IGNORECASE)
     has_unknown_unit = not counted and bool(unknown_unit(unit))
-    if has_unknown_unit and not _SURE_NAMES & set(outside):
+    has_remark = any(word not in _NOT_A_NAME for word in words if word != name)
+    if (has_unknown_unit or has_remark) and not _SURE_NAMES & set(outside):
         return None
-    has_remark = any(word in REMARKS or word not in _NOT_A_NAME for word in words if word != name)
     return name, TimeColumn(cell, stated_unit(unit), counted, has_unknown_unit, has_remark)
 
 

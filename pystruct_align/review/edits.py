@@ -40,14 +40,19 @@ def find_edits(path: Path, versions: Sequence[Content]) -> dict[str, Edit]:
         raise ValueError("it has a tier or a column of your own")
     if file.recordings and set(file.recordings) != set(versions[0]):
         raise ValueError("it names other recordings than were written")
-    edits = {}
+    since_latest = {}
+    likeliest = {}
     for name, latest in versions[0].items():
         cues = file.cues(recording=name, script=[cue.text for cue in latest])
         if not cues:
             raise ValueError("it holds no lines")
         _check_is_plain(path, cues)
-        edits[name] = _likeliest_edit(cues, [version[name] for version in versions if name in version])
-    return edits
+        since_latest[name] = _compare(cues, latest)
+        older = [version[name] for version in versions[1:] if name in version]
+        likeliest[name] = _likeliest_edit(cues, since_latest[name], older)
+    # If one known line is all that differs in the whole file, it was set back on purpose.
+    differing = [edit.written[line] for edit in since_latest.values() for line in edit.changes]
+    return since_latest if [cue.confidence for cue in differing] == [1] else likeliest
 
 
 def _check_is_plain(path: Path, cues: Sequence[Cue]) -> None:
@@ -58,22 +63,18 @@ def _check_is_plain(path: Path, cues: Sequence[Cue]) -> None:
             raise ValueError("it has styling or comments")
 
 
-def _likeliest_edit(cues: Sequence[Cue], versions: Sequence[Sequence[Cue]]) -> Edit:
+def _likeliest_edit(cues: Sequence[Cue], since_latest: Edit, older: Sequence[Sequence[Cue]]) -> Edit:
     """An editor that held an older version saves that one's guesses, which are no corrections either."""
-    latest, *older = versions
-    edits = [_compare(cues, latest)]
+    latest = since_latest.written
+    edits = [since_latest]
     for written in older:
         if [cue.text for cue in written] == [cue.text for cue in latest]:
             with suppress(ValueError):
                 edits.append(_compare(cues, written))
-    since_latest = edits[0].changes
     known = {line for line, cue in enumerate(latest) if cue.confidence == 1}
     # Known lines only break ties, since the user may well have changed those again.
     best = min(edits, key=lambda edit: (len(edit.changes.keys() - known), len(edit.changes)))
-    is_one_line_set_back = not best.changes and len(since_latest) == 1 and since_latest.keys() <= known
-    if is_one_line_set_back:
-        return edits[0]
-    return best._replace(outdated=sorted((known & since_latest.keys()) - best.changes.keys()))
+    return best._replace(outdated=sorted((known & since_latest.changes.keys()) - best.changes.keys()))
 
 
 def _compare(cues: Sequence[Cue], written: Sequence[Cue]) -> Edit:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pystruct_align.features import LogStatistics, probe_log
+from pystruct_align.features.stamps import time_columns
 from pystruct_align.features.tables import read_log
 
 TIMES = np.arange(150) / 50
@@ -71,6 +72,12 @@ def test_a_log_is_read_however_it_was_saved(write, name, encoding):
         ("Time (h)", lambda time: time / 3600, None, 0),
         ("Time (ss.ms)", lambda time: time, None, 0),
         ("HR time", lambda time: time, None, 0),
+        ("H10 timestamp [ms]", lambda time: 1000 * time, None, 0),
+        ("Polar HR time (ms)", lambda time: 1000 * time, None, 0),
+        ("timestamp_hr", lambda time: 1.7e9 + time, None, 1.7e9),
+        ("time_h", lambda time: time / 3600, None, 0),
+        ("Time (s) [100 Hz]", lambda time: time, None, 0),
+        ("time_s (50Hz)", lambda time: time, None, 0),
         ("Time (approx.)", lambda time: time, None, 0),
         ("Time (samples)", lambda time: round(50 * time), 50, 0),
         ("Time (phone)", lambda time: 1.7e9 + time, None, 1.7e9),
@@ -117,6 +124,8 @@ def test_bare_numbers_need_only_a_rate(write, width):
         (table("Time (jiffies),x,y"), "unit 'jiffies'"),
         (table("Time (10 ms),x,y"), "unit '10 ms'"),
         (table("time_ticks,x,y"), "unit 'ticks'"),
+        (table("time_hr,x,y"), "unit 'hr'"),
+        (table("time_s (x10),x,y"), "unit 'x10'"),
         (table(stamp=lambda _: 7), "stands still"),
         (table("z,x,y"), "no column holds times.*--fps"),
         (table(values=0 * VALUES), "no measurement ever changes"),
@@ -129,6 +138,10 @@ def test_bare_numbers_need_only_a_rate(write, width):
 def test_a_bad_log_is_named_with_the_cause(write, text, cause):
     with pytest.raises(ValueError, match=rf"a\.csv: .*{cause}"):
         probe_log(write(text))
+
+
+def test_a_timecode_gives_way_to_the_time():
+    assert time_columns(["Timecode", "Time (s)", "x"], ["01:00:00:05", "0.083", "1.5"]) == ["Time (s)"]
 
 
 def test_a_rate_does_not_explain_an_unknown_unit_that_it_does_not_fit(write):

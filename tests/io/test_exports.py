@@ -201,11 +201,24 @@ def test_whispers_table_may_cover_only_the_opening(tmp_path, duration):
         ("Start (beats),Start (s),End (beats),Duration", "8,2,12,1", (2, 3)),
         ("Time (end),Time (start)", "3,2", (2, 3)),
         ("Start,Length (cm),Duration", "2,40,1", (2, 3)),
+        ("start,duration,End HR", "10,30,142", (10, 40)),
+        ("start,duration,End (HR)", "10,30,142", (10, 40)),
+        ("start,duration,utc_offset", "10,30,3600", (10, 40)),
+        ("start,Offset (UTC),duration", "10,3600,30", (10, 40)),
+        ("start_s,duration_s,end_epoch", "10,30,1700000040", (10, 40)),
+        ("Start,Duration,End (local)", "10,30,50440", (10, 40)),
+        ("START_TIMESTAMP,END TIMECODE", "1,2", (1, 2)),
+        ("Start (hr),End (hr:min)", "0.25,1:05", (900, 3900)),
     ],
 )
 def test_a_header_gives_the_unit(tmp_path, header, row, expected):
     ((_, *times),) = read(tmp_path, "x.csv", f"text,{header}\na,{row}")
     assert times == pytest.approx(expected)
+
+
+def test_hr_without_brackets_may_be_a_heart_rate(tmp_path):
+    with pytest.raises(ValueError, match=r"x\.csv: "):
+        read(tmp_path, "x.csv", "text,start_hr,end_hr\na,0.25,0.5")
 
 
 @pytest.mark.parametrize("unit", ["beats", "m", "Minuten", "1/100 s", "mm.ss"])

@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 
-from pystruct_align.io import FORMATS, Cue, format_cues
+from pystruct_align.io import FORMATS, Cue, format_cues, format_table
 from pystruct_align.review import find_edits
 
 WRITTEN = [
@@ -57,6 +57,16 @@ def test_an_older_version_saved_as_it_was_does_not_undo_several_corrections(tmp_
     once = [Cue("stir", 0.5, 1.0, 1.0), *WRITTEN[1:]]
     twice = [*once[:3], Cue("serve", 4.5, 5.25, 1.0)]
     assert changes(tmp_path, WRITTEN, versions=[twice, once, WRITTEN]) == {}
+
+
+def test_an_older_table_with_an_edit_to_another_recording_does_not_undo_a_correction(tmp_path):
+    guesses = [WRITTEN[0], WRITTEN[3]]
+    corrected = [Cue("stir", 0.5, 1.0, 1.0), guesses[1]]
+    path = tmp_path / "alignment.csv"
+    path.write_text(format_table({"soup": guesses, "stew": [guesses[0], Cue("serve", 4.5, 5.25)]}), "utf-8")
+    edits = find_edits(path, [{"soup": corrected, "stew": guesses}, {"soup": guesses, "stew": guesses}])
+    assert (edits["soup"].changes, edits["soup"].outdated) == ({}, [0])
+    assert edits["stew"].changes[1].times == [4.5, 5.25]
 
 
 def test_a_row_may_be_marked_as_missing_in_an_added_column(tmp_path):
