@@ -16,7 +16,7 @@ import numpy as np
 import untidy
 from peers import flat_start_hmm, supervised_lda
 from scoring import aligner, fitted, for_each, header, line_scores, row
-from sets import load_sets, load_tacos
+from sets import FIRST_NINE, load_sets, load_tacos
 
 from pystruct_align import Aligner, DiscriminativeClustering
 from pystruct_align.aligner.config import Config
@@ -80,13 +80,13 @@ class Benchmark:
         for name, values in zip(names, np.transpose(results), strict=True):
             row(name, values)
 
-    def _tables(self, results):
+    def _tables(self, sets, results):
         """``results[method]`` has a (Y_true, Y_pred, seconds) for each set."""
         for title, metric in METRICS.items():
-            header(title, self.sets)
+            header(title, sets)
             for method, runs in results.items():
                 row(method, [metric(true, predicted) for true, predicted, _ in runs])
-        header("Seconds", self.sets)
+        header("Seconds", sets)
         for method, runs in results.items():
             row(method, [seconds for *_, seconds in runs], scale=1)
 
@@ -108,15 +108,17 @@ class Benchmark:
 
         for estimator in (Aligner(), DiscriminativeClustering(), DiscriminativeClustering(**published)):
             estimator.fit(make_digit_strips()[0])  # Compiling is not timed.
-        self._tables({name: [run(method, *data) for data in self.each()] for name, method in methods.items()})
+        results = {name: [run(method, *data) for data in self.each()] for name, method in methods.items()}
+        self._tables(self.sets, results)
 
     def timed(self):
         """Even streams are timed, and odd ones scored."""
         from supervised import supervised_rows, warm_up  # Needs PyStruct.
 
         warm_up()
+        sets = self._some(FIRST_NINE)
         results = {}
-        for X, Y in self.sets.values():
+        for X, Y in sets.values():
             rows = supervised_rows(X, Y)
             start = time.perf_counter()
             timed = Aligner().fit(X, [None if index % 2 else y for index, y in enumerate(Y)])
@@ -124,7 +126,7 @@ class Benchmark:
             rows["Aligner, none timed"] = Y[1::2], fitted(X).labels_[1::2], np.nan
             for method, result in rows.items():
                 results.setdefault(method, []).append(result)
-        self._tables(results)
+        self._tables(sets, results)
 
     def sentences(self):
         recordings, scripts, times = load_tacos(self.folder.parent / "tacos")

@@ -9,6 +9,18 @@ from pystruct_align.io import Cue
 from pystruct_align.streams import to_assignment
 
 TACOS_FRAME_RATE = 29.4 / 50
+# The sets that ChainCRF is trained on by default. With the 495 labels of handwriting, it takes far too long.
+FIRST_NINE = [
+    "chords",
+    "chords_long",
+    "finch",
+    "gestures",
+    "gtea_1",
+    "gtea_2",
+    "salads_1",
+    "salads_2",
+    "speech",
+]
 
 
 def load_sets(folder):

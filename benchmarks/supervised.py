@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 from pystruct.learners import FrankWolfeSSVM, LatentSSVM, OneSlackSSVM, SubgradientLatentSSVM
 from scoring import header, row, true_spans
-from sets import load_sets
+from sets import FIRST_NINE, load_sets
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
@@ -187,12 +187,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the sets' .npz files")
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; by default all")
-    parser.add_argument("--sets", nargs="*", help="only these sets")
+    parser.add_argument("--sets", nargs="*", help="by default the first nine")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"unknown sections: {', '.join(unknown)}")
     sets = load_sets(arguments.folder)
-    sets = {name: sets[name] for name in arguments.sets or sets}
+    sets = {name: sets[name] for name in arguments.sets or [n for n in FIRST_NINE if n in sets] or sets}
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
         warm_up()
         for section in arguments.sections or sections:
