@@ -34,7 +34,7 @@ def similarities(name, video, lines):
     processor = transformers.AutoProcessor.from_pretrained(name)
     model = transformers.AutoModel.from_pretrained(name)
     with av.open(video) as container:
-        rate = round(container.streams.video[0].average_rate)
+        rate = round(float(container.streams.video[0].average_rate))
         images = [
             frame.to_image() for n, frame in enumerate(container.decode(video=0)) if n % rate == rate // 2
         ]
