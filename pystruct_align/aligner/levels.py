@@ -16,7 +16,7 @@ _LEVELS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _ROWS = 256
 _FEW_ROWS = 64
 _VALUES = 1 << 17
-_N_PARTS = 8
+_SORTING_TASKS = 8  # Enough to share among a few threads.
 _ODD_GAIN = 6.0
 _ODD_SHIFT = 2.0  # In multiples of what is usual between recordings.
 _MAD_TO_DEVIATION = 1.48
@@ -116,7 +116,7 @@ def sorted_columns(rows: np.ndarray, pool: Executor | None = None) -> np.ndarray
     if pool is None:
         columns.sort()
     else:
-        list(pool.map(np.ndarray.sort, np.array_split(columns, _N_PARTS)))
+        list(pool.map(np.ndarray.sort, np.array_split(columns, _SORTING_TASKS)))
     return columns
 
 

@@ -43,7 +43,12 @@ class Occupancy(NamedTuple):
         return self.sums.sum(axis=1) / np.maximum(self.sizes.sum(axis=1), 1e-3)[:, None]
 
     def looks(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each item's mean unit, how each third differs from that, and Σ γ (x - μ / 2) for each third."""
+        """What the M-step needs of the items, given their thirds' ``means`` μ, (n_items, 3, width).
+
+        whole, (n_items, width): the mean unit, (Σ γ x + the made-up units) / n_units.
+        thirds, (n_items, 3, width): how each third differs from that, 3 Σ γ (x - whole) / n_units.
+        halves, (n_items, 3, width): Σ γ (x - μ / 2), for the covariance.
+        """
         found = np.empty_like(self.residuals), np.empty_like(self.sums), np.empty_like(self.sums)
         _looks(self.sums, self.sizes, self.n_units, means, *found)
         return found
@@ -69,6 +74,7 @@ class Additive:
 def _residuals(
     sums: np.ndarray, sizes: np.ndarray, n_units: np.ndarray, means: np.ndarray, out: np.ndarray
 ) -> None:
+    """Add Σ γ (x - μ) / n_units over all thirds of each item to ``out``."""
     for j in range(len(out)):
         for part in range(N_PARTS):
             for f in range(out.shape[1]):
